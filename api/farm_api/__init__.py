@@ -1,0 +1,1 @@
+"""The ways in: REST, status page, metrics, command line and Python client."""

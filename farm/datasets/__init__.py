@@ -1,0 +1,1 @@
+"""The files of a dataset: layout, reading, checking and exporting."""

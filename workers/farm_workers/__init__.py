@@ -1,0 +1,1 @@
+"""The Ray pool, its actors, energy meters and the Blender renderer."""
