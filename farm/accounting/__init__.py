@@ -1,0 +1,1 @@
+"""Seconds and joules, turned into kWh, CO2 and money."""
