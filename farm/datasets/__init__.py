@@ -1,1 +1,1 @@
-"""The files of a dataset: layout, reading, checking and exporting."""
+"""A dataset's files: their layout, and how they are written, read, checked and exported."""
