@@ -168,6 +168,7 @@ class Postgres(Server):
 
 class SeaweedFS(Server):
     bucket = "facefarm"
+    stop_signal = signal.SIGKILL  # Asked politely, it takes half a minute.
 
     def __init__(self):
         self.program = find_program("weed")
@@ -192,7 +193,7 @@ class SeaweedFS(Server):
         options = (
             "server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.peers=none "
             "-master.volumeSizeLimitMB=64 -volume.max=200 -volume.preStopSeconds=0 -volume.minFreeSpace=0 "
-            "-s3 -s3.port.iceberg=0"
+            "-master.electionTimeout=1s -s3 -s3.port.iceberg=0"
         )
         return [self.program, *options.split(), *(f"-{flag}={port}" for flag, port in self.ports.items())]
 

@@ -13,6 +13,9 @@ from PIL import Image, PngImagePlugin
 
 from farm.sample import PosedMesh
 
+# What the decoders' libraries raise on bytes that aren't what they should be.
+UNREADABLE = (OSError, SyntaxError, ValueError, RuntimeError, LookupError, TypeError, EOFError)
+
 _PLY_HEADER = """\
 ply
 format binary_little_endian 1.0

@@ -26,7 +26,6 @@ _FINGERPRINT = "facefarm:fingerprint"
 _DEVICE = "facefarm:device"
 _PIXELS = "facefarm:pixels"
 _REPLACES = "facefarm:replaces"
-_UNREADABLE = (OSError, SyntaxError, ValueError, RuntimeError, KeyError, TypeError, IndexError, EOFError)
 
 
 class ForeignFile(BadSample):
@@ -145,7 +144,7 @@ def _same_label(kind: str, theirs: bytes, ours: bytes) -> bool:
         if kind == "mesh":
             found, made = found.vertices, made.vertices
         return bool(found.shape == made.shape and np.isclose(found, made, atol=1e-3).mean() > 0.999)
-    except _UNREADABLE:
+    except codecs.UNREADABLE:
         return False
 
 
@@ -184,7 +183,7 @@ def _stamp(image: bytes, fingerprint: str) -> dict[str, str] | None:
         stamp = codecs.png_text(image)
         whole = stamp[_PIXELS] == _pixel_digest(codecs.decode_png(image)) and _DEVICE in stamp
         return stamp if whole and stamp[_FINGERPRINT] == fingerprint else None
-    except _UNREADABLE:
+    except codecs.UNREADABLE:
         return None
 
 

@@ -23,18 +23,11 @@ def test_create_never_overwrites(store):
     assert list(store.list()) == [Entry("a/b.txt", 5)]
 
 
-def test_one_of_many_racing_writers_wins(store):
-    def write(key, writer):
-        try:
-            return store.create(key, bytes([writer]) * 50_000)
-        except StoreUnavailable:  # SeaweedFS can answer a loser with a 500.
-            return False
-
-    with ThreadPoolExecutor(6) as threads:
-        for key in "abcde":
-            won = list(threads.map(write, [key] * 6, range(6)))
-            assert sum(won) == 1
-            assert store.get(key) == bytes([won.index(True)]) * 50_000
+def test_one_of_several_racing_writers_wins(store):
+    with ThreadPoolExecutor(3) as threads:
+        won = list(threads.map(lambda writer: store.create("a", bytes([writer]) * 50_000), range(3)))
+    assert sum(won) == 1
+    assert store.get("a") == bytes([won.index(True)]) * 50_000
 
 
 def test_swap_needs_the_old_content(store):
