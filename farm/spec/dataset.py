@@ -5,6 +5,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from farm.spec.base import SpecModel
+from farm.spec.expression import ExpressionSpec, GazeSpec, PoseSpec
+from farm.spec.hair import BeardSpec, BrowsSpec, HairSpec, LashesSpec
+from farm.spec.person import EyesSpec, IdentitySpec, MakeupSpec, SkinSpec
+from farm.spec.stage import BackgroundSpec, CameraSpec, FilmSpec, LightSpec, OccluderSpec
+from farm.spec.wardrobe import WardrobeSpec
 
 MAX_SEED = 2**53 - 1  # JavaScript, and so many JSON readers, lose larger integers.
 
@@ -13,6 +18,28 @@ Label = Literal[
     "depth", "normals", "albedo", "uv", "alpha", "dense_landmarks", "mesh", "face_parts", "eye_parts"
 ]
 Pixels = Annotated[int, Field(ge=16, le=4096)]
+Aspect = Literal[
+    "expression",
+    "gaze",
+    "pose",
+    "hair",
+    "makeup",
+    "wardrobe",
+    "camera",
+    "light",
+    "background",
+    "occluder",
+    "film",
+]
+
+
+class VariationsSpec(SpecModel):
+    """Several images of each person, at consecutive indices."""
+
+    count: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    """Images of each person. The job's `count` is still the number of images in all."""
+    vary: Annotated[list[Aspect], Field(min_length=1, max_length=32)] = ["camera"]
+    """What is drawn again for each image. Everything else is held. `hair` includes beard, brows and lashes."""
 
 
 class DatasetSpec(SpecModel):
@@ -24,6 +51,25 @@ class DatasetSpec(SpecModel):
     """How much light is traced. It changes no geometry and no label."""
     labels: Annotated[list[Label], Field(max_length=16)] = []
     """Labels to write besides the mask, the 70 landmarks and the JSON."""
+    variations: VariationsSpec = VariationsSpec()
+
+    identity: IdentitySpec = IdentitySpec()
+    expression: ExpressionSpec = ExpressionSpec()
+    gaze: GazeSpec = GazeSpec()
+    pose: PoseSpec = PoseSpec()
+    skin: SkinSpec = SkinSpec()
+    eyes: EyesSpec = EyesSpec()
+    makeup: MakeupSpec = MakeupSpec()
+    hair: HairSpec = HairSpec()
+    beard: BeardSpec = BeardSpec()
+    brows: BrowsSpec = BrowsSpec()
+    lashes: LashesSpec = LashesSpec()
+    wardrobe: WardrobeSpec = WardrobeSpec()
+    camera: CameraSpec = CameraSpec()
+    light: LightSpec = LightSpec()
+    background: BackgroundSpec = BackgroundSpec()
+    occluder: OccluderSpec = OccluderSpec()
+    film: FilmSpec = FilmSpec()
 
     @property
     def width(self) -> int:

@@ -1,0 +1,1 @@
+"""Scalp hair, brows, beards and lashes, as strands."""

@@ -1,0 +1,1 @@
+"""The skin's maps, painted afresh for each face. Lengths here are millimetres on the template."""

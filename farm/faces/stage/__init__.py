@@ -1,0 +1,1 @@
+"""All that is around the subject: camera, light, backdrop, things in the way, and the film."""

@@ -1,0 +1,1 @@
+"""Tops, headwear, facewear and eyewear, made to fit each figure."""

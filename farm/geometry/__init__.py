@@ -1,0 +1,1 @@
+"""Meshes, noise and rasterising. Nothing here knows what a face is."""

@@ -1,0 +1,1 @@
+"""Exact labels, worked out from a scene's geometry with no light traced."""

@@ -1,0 +1,105 @@
+"""Gathers a scene's labels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from farm.classes import FaceClass
+from farm.faces.generator import Scene
+from farm.faces.template import EXPRESSION_NAMES, template
+from farm.geometry.arrays import Bools, Bytes, Floats
+from farm.labels import maps
+from farm.labels.checks import check_labels
+from farm.labels.view import View
+from farm.sample import Labels, PosedMesh
+from farm.spec.dataset import DatasetSpec, Label
+
+HIDDEN_BEHIND = 0.003  # metres; a landmark on a lid or a lip is not hidden by that lid or lip
+FACING_CAMERA = np.diag([1.0, -1.0, -1.0])  # the head's own axes, as they are when it looks into the camera
+DECIMALS = 7
+
+
+def _plain(values: Floats | float) -> Any:
+    return (np.round(np.asarray(values, float), DECIMALS) + 0.0).tolist()
+
+
+def _visible(view: View, points: Floats, segmentation: Bytes, depth: Floats) -> Bools:
+    camera = view.camera
+    pixels = np.round(camera.project(points)).astype(int)
+    inside = (points[:, 2] > 0) & ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1)
+    columns, rows = np.where(inside[:, None], pixels, 0).T
+    under_hair = np.isin(segmentation[rows, columns], (FaceClass.HAIR, FaceClass.BEARD)) & (
+        depth[rows, columns] < points[:, 2]
+    )
+    visible: Bools = inside & ~under_hair & (view.surface_depth(points) > points[:, 2] - HIDDEN_BEHIND)
+    return visible
+
+
+def _pose_and_gaze(scene: Scene) -> dict[str, Any]:
+    camera, body = scene.set.camera, scene.body
+    head = camera.rotation @ body.head_rotation
+    rotation = head @ FACING_CAMERA
+    roll, down, right = Rotation.from_matrix(rotation).as_euler("ZXY", degrees=True)
+    gaze = {
+        name: {
+            "origin": _plain(camera.from_world(body.with_eye(side, np.zeros(3)))),
+            "direction": _plain(head @ body.eye_rotations[side][:, 2]),
+            "yaw": _plain(body.expression.gaze[side, 0]),
+            "pitch": _plain(body.expression.gaze[side, 1]),
+        }
+        for side, name in enumerate(("right", "left"))
+    }
+    pose = {"yaw": -right, "pitch": -down, "roll": roll, "rotation": rotation}
+    pose["translation"] = camera.from_world(body.with_head(np.zeros(3)))
+    return {"head_pose": {name: _plain(value) for name, value in pose.items()}, "gaze": gaze}
+
+
+def label_scene(spec: DatasetSpec, scene: Scene) -> Labels:
+    camera, body, face = scene.set.camera, scene.body, template()
+    view = View(camera, scene.set.meshes, scene.set.strands)
+    segmentation, depth = maps.segmentation(view), maps.depth(view)
+    on_skin = body.vertices[face.landmarks]
+    dense = np.round(camera.from_world(np.concatenate([on_skin[:68], body.pupils, on_skin[68:]])), DECIMALS)
+    pixels, visible = camera.project(dense), _visible(view, dense, segmentation, depth)
+    corner = pixels[:68].min(axis=0)
+    metadata = {
+        "index": scene.index,
+        "seed": spec.seed,
+        "subject": scene.subject,
+        "camera": {
+            "K": _plain(camera.intrinsics),
+            "width": camera.width,
+            "height": camera.height,
+            "rotation": _plain(camera.rotation),
+            "translation": _plain(camera.from_world(np.zeros(3))),
+            "focus_distance": _plain(camera.focus_distance),
+            "aperture_radius": _plain(camera.aperture_radius),
+        },
+        "landmarks_3d": _plain(dense[:70]),
+        "landmarks_visible": visible[:70].tolist(),
+        "box": _plain(np.concatenate([corner, pixels[:68].max(axis=0) - corner])),
+        **_pose_and_gaze(scene),
+        "expression": dict(zip(EXPRESSION_NAMES, _plain(body.expression.weights), strict=True)),
+        "attributes": {
+            name: _plain(v) if isinstance(v, float) else v for name, v in scene.attributes.items()
+        },
+    }
+    brows = [group for group in scene.set.strands if group.face_class in maps.BROWS]
+    makers: dict[Label, Callable[[], Any]] = {
+        "depth": lambda: depth,
+        "normals": lambda: maps.normals(view),
+        "albedo": lambda: maps.albedo(view),
+        "uv": lambda: maps.uv(view, scene.anatomy[0]),
+        "alpha": lambda: maps.alpha(view),
+        "eye_parts": lambda: maps.eye_parts(view),
+        "face_parts": lambda: maps.segmentation(View(camera, scene.anatomy, brows)),
+        "dense_landmarks": lambda: np.column_stack([pixels, dense, visible]),
+        "mesh": lambda: PosedMesh(
+            camera.from_world(body.vertices).astype(np.float32), face.triangles.astype(np.int32)
+        ),
+    }
+    labels = Labels(segmentation, pixels[:70], metadata, {name: makers[name]() for name in spec.labels})
+    check_labels(labels, depth, visible[:70])
+    return labels

@@ -1,0 +1,68 @@
+"""How a spec fixes, ranges or weighs a value."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Discriminator, Field, Tag
+
+from farm.spec.base import SpecModel
+
+
+class Normal(SpecModel):
+    """A bell curve, cut off at `min` and `max` and at the field's own limits."""
+
+    mean: float
+    sd: Annotated[float, Field(gt=0)]
+    min: float | None = None
+    max: float | None = None
+
+
+def _form(value: object) -> str:
+    return "list" if isinstance(value, list) else "table" if isinstance(value, dict | Normal) else "value"
+
+
+type Number = Annotated[
+    Annotated[float, Tag("value")]
+    | Annotated[list[float], Field(min_length=2, max_length=2), Tag("list")]
+    | Annotated[Normal, Tag("table")],
+    Discriminator(_form),
+]
+"""A fixed value, an even spread over `[low, high]`, or a bell curve."""
+
+
+def within(low: float, high: float) -> Any:
+    """Limits a Number, as in `age: Annotated[Number, within(5, 90)]`."""
+
+    def check(number: Number) -> Number:
+        if isinstance(number, Normal):
+            least = low if number.min is None else number.min
+            most = high if number.max is None else number.max
+            number = number.model_copy(update={"min": least, "max": most})
+            values = [least, number.mean, most]
+            disorder = "the mean must lie between min and max"
+        else:
+            values = number if isinstance(number, list) else [number]
+            disorder = "a range is written [low, high]"
+        if not all(low <= value <= high for value in values):
+            raise ValueError(f"must be between {low:g} and {high:g}")
+        if values != sorted(values):
+            raise ValueError(disorder)
+        return number
+
+    return AfterValidator(check)
+
+
+def _has_weight[T](weights: dict[T, float]) -> dict[T, float]:
+    if not any(weights.values()):
+        raise ValueError("at least one weight must be above 0")
+    return weights
+
+
+type Choice[T] = Annotated[
+    Annotated[T, Tag("value")]
+    | Annotated[list[T], Field(min_length=1, max_length=256), Tag("list")]
+    | Annotated[dict[T, Annotated[float, Field(ge=0, le=1e9)]], AfterValidator(_has_weight), Tag("table")],
+    Discriminator(_form),
+]
+"""One name, a list of equally likely names, or a table of names and their weights."""
+
+Chance = Annotated[float, Field(ge=0, le=1)]

@@ -1,0 +1,7 @@
+"""What the subject wears."""
+
+from farm.spec.base import SpecModel
+
+
+class WardrobeSpec(SpecModel):
+    pass

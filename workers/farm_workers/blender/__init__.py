@@ -1,0 +1,1 @@
+"""Translates a scene for Cycles and traces it. Nothing else imports bpy."""

@@ -1,0 +1,105 @@
+"""A set's meshes, camera and light as Blender's objects."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from farm.faces.scene import Camera, Lamp, Mesh, Set
+from farm.geometry.arrays import Floats
+from farm_workers.blender.hair import strand_curves
+from farm_workers.blender.materials import COLOUR_ATTRIBUTE, mesh_material
+from farm_workers.blender.nodes import add_node, load_image
+
+Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])  # Blender's world from ours
+SENSOR_MM = 36.0
+
+
+def _place(data: Any, rotation: Floats | None = None, position: Floats | None = None) -> Any:
+    pose = np.eye(4)
+    pose[:3, :3] = np.eye(3) if rotation is None else rotation
+    pose[:3, 3] = 0 if position is None else position
+    placed = bpy.data.objects.new(data.name, data)
+    placed.matrix_world = Matrix((Z_UP @ pose).tolist())
+    bpy.context.scene.collection.objects.link(placed)
+    return placed
+
+
+def _mesh(mesh: Mesh) -> Any:
+    data = bpy.data.meshes.new(mesh.name)
+    data.vertices.add(len(mesh.vertices))
+    data.loops.add(mesh.triangles.size)
+    data.polygons.add(len(mesh.triangles))
+    data.attributes["position"].data.foreach_set("vector", mesh.vertices.astype(np.float32).ravel())
+    data.attributes[".corner_vert"].data.foreach_set("value", mesh.triangles.astype(np.int32).ravel())
+    data.polygons.foreach_set("loop_start", np.arange(0, mesh.triangles.size, 3, dtype=np.int32))
+    data.update(calc_edges=True)
+    if mesh.uv is not None:
+        data.uv_layers.new(do_init=False).uv.foreach_set("vector", mesh.uv.astype(np.float32).ravel())
+    if mesh.colours is not None:
+        colours = data.attributes.new(COLOUR_ATTRIBUTE, "FLOAT_VECTOR", "POINT")
+        colours.data.foreach_set("vector", mesh.colours.astype(np.float32).ravel())
+    data.materials.append(mesh_material(mesh.material, has_vertex_colours=mesh.colours is not None))
+    return data
+
+
+def _camera(camera: Camera) -> Any:
+    data = bpy.data.cameras.new("camera")
+    data.sensor_fit, data.sensor_width = "HORIZONTAL", SENSOR_MM
+    data.lens = camera.focal_px * SENSOR_MM / camera.width
+    data.clip_start = 0.002
+    data.dof.use_dof = camera.aperture_radius > 0
+    if data.dof.use_dof:
+        data.dof.focus_distance = camera.focus_distance
+        data.dof.aperture_fstop = data.lens / 1000 / (2 * camera.aperture_radius)
+    # Blender's camera looks down its -z, with y up.
+    return _place(data, camera.rotation.T * (1, -1, -1), camera.position)
+
+
+def _lamp(lamp: Lamp) -> None:
+    data = bpy.data.lights.new("lamp", "POINT")
+    peak = max(float(lamp.intensity.max()), 1e-12)
+    data.color, data.energy = tuple(lamp.intensity / peak), peak * 4 * np.pi**2
+    data.shadow_soft_size, data.use_soft_falloff = lamp.radius, False
+    _place(data, position=lamp.position).visible_camera = False
+
+
+def _world(environment: Floats) -> Any:
+    world = bpy.data.worlds.new("world")
+    tree = world.node_tree
+    tree.nodes.clear()
+    sky = add_node(tree, "TexEnvironment", image=load_image(environment))
+    add_node(
+        tree, "OutputWorld", {"Surface": add_node(tree, "Background", {"Color": sky.outputs[0]}).outputs[0]}
+    )
+    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 256
+    return world
+
+
+def clear() -> None:
+    data = bpy.data
+    kinds = (
+        data.objects,
+        data.meshes,
+        data.hair_curves,
+        data.materials,
+        data.cameras,
+        data.lights,
+        data.worlds,
+    )
+    maps = [image for image in data.images if image.type != "RENDER_RESULT"]
+    data.batch_remove([block for kind in kinds for block in kind] + maps)
+
+
+def build(film_set: Set) -> None:
+    scene = bpy.context.scene
+    for mesh in film_set.meshes:
+        _place(_mesh(mesh))
+    for strands in film_set.strands:
+        _place(strand_curves(strands))
+    for lamp in film_set.lighting.lamps:
+        _lamp(lamp)
+    scene.world = _world(film_set.lighting.environment)
+    scene.camera = _camera(film_set.camera)
+    scene.render.resolution_x, scene.render.resolution_y = film_set.camera.width, film_set.camera.height
