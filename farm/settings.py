@@ -29,6 +29,8 @@ class Settings(BaseSettings):
     """The server that commands talk to. Without one they work on the embedded farm."""
     token: SecretStr | None = None
     """The bearer token that commands send, and that a server accepts as its administrator's."""
+    metrics_token: SecretStr | None = None
+    """A token that opens `/metrics` and nothing else, for Prometheus."""
     database_url: SecretStr | None = None
     """The ledger, as in `postgresql://user:password@host/name`. By default, SQLite under `FARM_HOME`."""
     store_url: str | None = None
@@ -42,6 +44,10 @@ class Settings(BaseSettings):
     """Cores for each CPU worker."""
     workers_per_gpu: Annotated[int, Field(ge=1, le=16)] = 1
     """Workers that share each GPU."""
+    worker_memory_gb: Annotated[float, Field(gt=0)] = 1.5
+    """Memory to allow for each worker. A node with too little runs fewer workers than it has cores."""
+    scale_on: Literal["cpu", "gpu"] = "cpu"
+    """The kind of node to ask Ray's autoscaler for, when a job takes either."""
     renderer: str = "farm_workers.blender.renderer:CyclesRenderer"
     """The class that renders, as `module:name`. It is built with `gpu` and `threads`."""
 

@@ -17,6 +17,7 @@ FailureKind = Literal["sample", "worker", "infrastructure", "preemption"]
 WaitingReason = Literal[
     "no_dispatcher", "no_workers", "workers_starting", "workers_busy", "workers_quarantined",
     "no_matching_generator", "store_unavailable", "disk_full", "budget", "token_budget", "leases",
+    "database_unavailable",
 ]  # fmt: skip
 WorkerState = Literal["starting", "idle", "busy", "quarantined", "gone"]
 Role = Literal["read", "submit", "admin"]
@@ -101,6 +102,8 @@ class Job(View):
     device: Device
     max_workers: int | None
     budget: Budget
+    budget_used: float
+    """The largest share of any of the budget's limits; 0 without a budget."""
     counts: Counts
     usage: Usage
     waiting: Waiting | None

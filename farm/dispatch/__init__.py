@@ -1,0 +1,1 @@
+"""Who renders what, and what happens when that goes wrong. It reaches workers through a protocol."""

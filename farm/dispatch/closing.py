@@ -1,0 +1,161 @@
+"""A job's last step, once no lease is open: publish its manifest, or sweep its files away."""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import batched
+
+from sqlalchemy import delete
+
+from farm.datasets.layout import parse_name
+from farm.datasets.manifest import (
+    MANIFEST,
+    DatasetError,
+    Generator,
+    Manifest,
+    read_manifest,
+    read_records,
+    write_manifest,
+)
+from farm.datasets.records import SampleRecord
+from farm.ledger import jobs, samples, tables, totals
+from farm.ledger.database import Ledger
+from farm.ledger.leases import hold_off
+from farm.ledger.records import CLOSING, JobRecord, editing, find, load, move
+from farm.spec.dataset import DatasetSpec
+from farm.store import FolderStore, Store, StoreUnavailable, open_store
+from farm.work import store_failure
+
+LISTED_FAILURES = 1000  # The manifest's gaps are complete; only the reasons are cut short.
+
+
+class _Overtaken(Exception):
+    """The job has moved on, so what was about to be published is out of date."""
+
+
+def close(ledger: Ledger, job_id: str) -> None:
+    """End the job if it is ready for that. Doing so twice, or from two places at once, is harmless."""
+    with ledger.read() as connection:
+        job = load(connection, job_id)
+        family = find(connection, tables.jobs.c.dataset_id == job.dataset_id)
+        holds_location = jobs.holds_location(connection, job)
+    if job.state not in CLOSING or ledger.clock() < job.not_before:
+        return
+    sweeping = job.state == "deleting" and job.owns_dataset
+    if job.running or (sweeping and any(m.running or ledger.clock() < m.quiet_at for m in family)):
+        if job.waiting != "leases":
+            jobs.set_waiting(ledger, job, "leases", "Workers may still be writing this job's files.")
+        return
+    [dataset] = [member for member in family if member.owns_dataset]
+    try:
+        if sweeping and holds_location:
+            _sweep(open_store(job.location), job)
+        elif holds_location and dataset.state not in ("deleting", "deleted"):
+            publish(ledger, job, dataset)
+    except _Overtaken:
+        return
+    except StoreUnavailable as error:
+        with ledger.write() as connection, editing(connection, job_id) as current:
+            if current.revision == job.revision:
+                hold_off(connection, current, store_failure(error), ledger.clock())
+        return
+    if job.state == "deleting":
+        samples.forget(ledger, job, dataset.cursor)
+    _conclude(ledger, job)
+
+
+def publish(ledger: Ledger, job: JobRecord, dataset: JobRecord) -> None:
+    """Write the manifest of the dataset that `job` has worked on."""
+    store = open_store(dataset.location)
+    if _is_foreign(store, dataset):
+        return
+    # A relabel's labels are announced only when every sample has them.
+    spec = job.spec if job.kind == "relabel" and job.done == job.count else dataset.spec
+    with ledger.read() as connection:
+        failures = samples.set_aside(connection, dataset.id, LISTED_FAILURES)
+        ids = [member.id for member in find(connection, tables.jobs.c.dataset_id == dataset.id)]
+        rows = [row for found in totals.rows_by_key(connection, "job", ids).values() for row in found]
+        rows += totals.rows_by_key(connection, "inherited", [dataset.id])[dataset.id]
+
+    def records() -> Iterator[SampleRecord]:
+        yield from samples.stored_records(ledger, dataset)
+        with ledger.read() as connection:
+            if load(connection, job.id).revision != job.revision:
+                raise _Overtaken
+
+    manifest = write_manifest(
+        store,
+        DatasetSpec.model_validate_json(spec),
+        dataset.count,
+        records(),
+        usage=totals.usage(rows, ledger.rates.currency).model_dump(mode="json"),
+        failures=failures,
+        generator=Generator(**dataset.provenance["generator"]),
+        fingerprint=dataset.provenance["fingerprint"],
+    )
+    if isinstance(store, FolderStore):
+        store.sweep_partials()
+    with ledger.write() as connection, editing(connection, dataset.id) as current:
+        current.spec, current.manifest_digest = spec, manifest_digest(manifest)
+
+
+def manifest_digest(manifest: Manifest) -> str:
+    """Tells whether a manifest is still the one that this ledger wrote."""
+    return f"{manifest.fingerprint}/{manifest.checksums.sha256}"
+
+
+def is_published(store: Store) -> bool:
+    """Whether the manifest and its checksums are there and whole."""
+    with suppress(DatasetError):
+        next(read_records(store, read_manifest(store)), None)
+        return True
+    return False
+
+
+def _is_foreign(store: Store, dataset: JobRecord) -> bool:
+    """Whether somebody has since put another dataset where this one was."""
+    with suppress(DatasetError):
+        return bool(read_manifest(store).fingerprint != dataset.provenance["fingerprint"])
+    return False
+
+
+def _sweep(store: Store, job: JobRecord) -> None:
+    """Remove the dataset's own files, and nothing else that the user keeps beside them."""
+    if _is_foreign(store, job):
+        return
+
+    def ours(name: str) -> bool:
+        if sample := parse_name(name):
+            return sample[0] < job.count
+        return re.fullmatch(r"checksums-[0-9a-f]+\.jsonl", name) is not None
+
+    store.delete(MANIFEST)
+    with ThreadPoolExecutor(16) as deleters:
+        for names in batched((entry.key for entry in store.list() if ours(entry.key)), 1000, strict=False):
+            list(deleters.map(store.delete, names))
+    if isinstance(store, FolderStore):
+        store.sweep_partials()
+        with suppress(OSError):
+            store.root.rmdir()
+
+
+def _conclude(ledger: Ledger, closed: JobRecord) -> None:
+    now = ledger.clock()
+    with ledger.write() as connection, editing(connection, closed.id) as job:
+        if job.revision != closed.revision:
+            return
+        job.outages = 0
+        if job.state == "deleting":
+            connection.execute(delete(tables.counters).where(tables.counters.c.scope == job.id))
+            move(connection, job, "deleted", "Deleted", now)
+        elif job.state == "cancelling":
+            move(connection, job, "cancelled", f"Cancelled with {job.done} of {job.count} images done", now)
+        elif job.done == job.count:
+            job.error = None
+            move(connection, job, "succeed", f"Finished {job.count} images", now)
+        else:
+            if job.error is None:
+                [(image, error)] = samples.set_aside(connection, job.id, 1).items()
+                job.error = f"{job.failed} of {job.count} images were set aside. Image {image}: {error}"
+            move(connection, job, "fail", job.error, now)

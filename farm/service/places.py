@@ -1,0 +1,180 @@
+"""Datasets that are named by their folder or prefix, whether or not this ledger has seen their jobs."""
+
+import json
+from contextlib import suppress
+from itertools import islice
+
+from farm.datasets.fingerprint import dataset_fingerprint
+from farm.datasets.layout import file_name, parse_name
+from farm.datasets.manifest import Manifest, NoDataset, read_manifest, read_records
+from farm.datasets.records import Checksum
+from farm.dispatch import closing
+from farm.errors import Conflict
+from farm.ledger import jobs, samples, tables, totals
+from farm.ledger.database import Ledger
+from farm.ledger.records import OPEN, SHARED, UNFINISHED, JobRecord, editing, find, load, move
+from farm.service.submission import new_job
+from farm.spec.job import JobChanges, JobSpec
+from farm.store import Missing, Store
+from farm.views import Spend
+
+# Every function here expects its caller to be the only command at work on the place.
+
+
+def begin(ledger: Ledger, store: Store, spec: JobSpec) -> tuple[str, bool]:
+    """The job that renders `spec` into this place, as the caller's own, and whether it is a new dataset."""
+    restore_manifest(ledger, store)
+    try:
+        manifest = read_manifest(store)
+    except NoDataset:
+        return _claim(ledger, store, spec), True
+    _require_same(store, manifest, spec)
+    dataset = known_dataset(ledger, store, manifest)
+    if spec.count < max(dataset.count, manifest.count):
+        raise Conflict(
+            f"{store.url} holds this dataset with a count of {max(dataset.count, manifest.count)}. "
+            "Ask for at least that many, or choose another folder."
+        )
+    changes = JobChanges(
+        name=spec.name or dataset.name,
+        priority=spec.priority,
+        max_workers=spec.max_workers,
+        budget=spec.budget,
+    )
+    jobs.run_again(ledger, dataset.id, spec.count, changes, spec.device)
+    return dataset.id, False
+
+
+def known_dataset(ledger: Ledger, store: Store, manifest: Manifest) -> JobRecord:
+    """The dataset's job. If the ledger has none that agrees with the manifest, one is made from that."""
+    spec = JobSpec(**vars(manifest.renderable_spec()), count=manifest.count)
+    left = _leftovers(ledger, store)
+    with ledger.read() as connection:
+        dataset = jobs.dataset_at(connection, store.url)
+    if (
+        dataset
+        and dataset.state != "deleted"
+        and dataset.manifest_digest == closing.manifest_digest(manifest)
+    ):
+        for job in left:
+            if not job.owns_dataset:
+                _stop(ledger, job, "Cancelling: another command has taken up its dataset")
+            closing.close(ledger, job.id)
+        with ledger.read() as connection:
+            return load(connection, dataset.id)
+    _supersede(ledger, dataset)
+    job = _job_at(ledger, store, spec)
+    job.provenance["generator"] = manifest.generator.model_dump()
+    job.manifest_digest = closing.manifest_digest(manifest)
+    job.state = "succeeded" if manifest.samples == manifest.count else "cancelled"
+    job.finished_at = job.created_at
+    with ledger.write() as connection:
+        jobs.add(connection, job, f"Found in {store.url} with {manifest.samples} images")
+        with editing(connection, job.id) as entered:
+            samples.enter_records(connection, entered, read_records(store, manifest))
+        before = Spend(
+            **{name: manifest.usage[name] for name in Spend.model_fields if name in manifest.usage}
+        )
+        totals.book(connection, [(("inherited", job.id), "done", totals.sums_of(before))])
+    return entered
+
+
+def restore_manifest(ledger: Ledger, store: Store) -> None:
+    """If the manifest or its checksums are lost or damaged, write them again from the ledger."""
+    if closing.is_published(store):
+        return
+    with ledger.read() as connection:
+        dataset = jobs.dataset_at(connection, store.url)
+    if dataset is None or dataset.state in ("deleting", "deleted"):
+        return
+    # Only if the files bear the ledger out: the place may have been emptied and used for something else.
+    for record in islice(samples.stored_records(ledger, dataset), 100):
+        name = file_name(record.index, "metadata")
+        with suppress(Missing):
+            if Checksum.of(store.get(name)) == record.files[name]:
+                closing.publish(ledger, dataset, dataset)
+                return
+
+
+def incomplete_images(ledger: Ledger, store: Store, dataset: JobRecord) -> list[int]:
+    """The done samples with a file that is missing or of another size. It reads no file."""
+    sizes = dict(store.list())
+    return [
+        record.index
+        for record in samples.stored_records(ledger, dataset)
+        if any(sizes.get(name) != checksum.size for name, checksum in record.files.items())
+    ]
+
+
+def _claim(ledger: Ledger, store: Store, spec: JobSpec) -> str:
+    for entry in store.list():
+        if parse_name(entry.key):
+            raise Conflict(
+                f"{store.url} holds other files in the way, such as {entry.key}. Choose another folder."
+            )
+    store.check()
+    _leftovers(ledger, store)
+    with ledger.read() as connection:
+        earlier = jobs.dataset_at(connection, store.url)
+    _supersede(ledger, earlier)
+    job = _job_at(ledger, store, spec)
+    with ledger.write() as connection:
+        jobs.add(connection, job, "Submitted")
+    # A manifest that lists no samples yet says whose place this is, and keeps a seed that was drawn.
+    closing.publish(ledger, job, job)
+    return job.id
+
+
+def _job_at(ledger: Ledger, store: Store, spec: JobSpec) -> JobRecord:
+    job = new_job(spec, "render", store, ledger.clock(), private=True)
+    job.location = store.url
+    return job
+
+
+def _require_same(store: Store, manifest: Manifest, spec: JobSpec) -> None:
+    stored = manifest.renderable_spec()
+    wanted = spec.dataset().model_copy(update={"seed": stored.seed} if spec.seed is None else {})
+    if dataset_fingerprint(wanted) != manifest.fingerprint:
+        theirs, ours = stored.model_dump(mode="json"), wanted.model_dump(mode="json")
+        name = next(name for name in ours if name != "labels" and ours[name] != theirs[name])
+        raise Conflict(
+            f"{store.url} holds a different dataset: its {name} is {json.dumps(theirs[name])}, "
+            f"not {json.dumps(ours[name])}. Choose another folder."
+        )
+    if lacking := sorted(set(wanted.labels) - set(stored.labels)):
+        raise Conflict(
+            f"{store.url} holds this dataset without {', '.join(lacking)}. `farm relabel` adds labels."
+        )
+
+
+def _leftovers(ledger: Ledger, store: Store) -> list[JobRecord]:
+    """The jobs that earlier commands left unfinished here, with their leases closed."""
+    columns = tables.jobs.c
+    with ledger.read() as connection:
+        left = find(connection, columns.location == store.url, columns.state.in_(UNFINISHED))
+    for job in left:
+        if job.scope == SHARED and job.state in ("queued", "running"):
+            raise Conflict(f"The farm is at work on {store.url}, as job {job.id}.")
+        jobs.release(ledger, job.id, gone=True)
+    return left
+
+
+def _supersede(ledger: Ledger, dataset: JobRecord | None) -> None:
+    """End the jobs of a dataset that is no longer in its place, without touching the place."""
+    if dataset is None:
+        return
+    with ledger.write() as connection:
+        for member in find(connection, tables.jobs.c.dataset_id == dataset.id):
+            with editing(connection, member.id) as job:
+                message, now = f"{job.location} now holds another job's dataset", ledger.clock()
+                if job.state in OPEN:
+                    move(connection, job, "cancel", "Cancelling", now)
+                if job.state in ("cancelling", "finishing"):
+                    job.error = message if job.state == "finishing" else None
+                    move(connection, job, "fail" if job.error else "cancelled", message, now)
+
+
+def _stop(ledger: Ledger, left: JobRecord, message: str) -> None:
+    with ledger.write() as connection, editing(connection, left.id) as job:
+        if job.state in OPEN:
+            move(connection, job, "cancel", message, ledger.clock())

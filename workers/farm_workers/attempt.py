@@ -1,0 +1,93 @@
+"""One attempt at one image: render it and store it, or mend it, or add labels to it."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple, cast
+
+from farm.datasets.codecs import decode_png
+from farm.datasets.layout import file_name
+from farm.datasets.records import SampleRecord
+from farm.datasets.writing import ForeignFile, relabel_sample, repair_sample, store_sample
+from farm.sample import Renderer, Sample
+from farm.spec.dataset import DatasetSpec
+from farm.store import Missing, Store, open_store
+from farm.work import Lease
+
+
+class LeaseExpired(Exception):
+    """The farm has given this worker up, and may already have deleted the job."""
+
+
+class Product(NamedTuple):
+    record: SampleRecord
+    new_bytes: int
+    metadata: Mapping[str, Any]
+    stage_seconds: Mapping[str, float]
+    rendered: bool
+
+
+class Attempts:
+    """The attempts of one lease."""
+
+    def __init__(self, renderer: Renderer, lease: Lease) -> None:
+        self._renderer, self._lease = renderer, lease
+        self._spec = _parse(lease.spec)
+        self._store = cast(Store, _LeasedStore(_open(lease.location), _now() + lease.seconds))
+
+    def run(self, index: int) -> Product:
+        renderer, spec, store, began = self._renderer, self._spec, self._store, time.perf_counter()
+        stored = self._lease.stored.get(index)
+        stages: dict[str, float] = {}
+        if stored and self._lease.kind == "relabel":
+            labels, rendered = renderer.label(spec, index), False
+            drawn = time.perf_counter()
+            record = relabel_sample(store, spec, labels, stored)
+        else:
+            # An earlier attempt may have stored the image and died before its receipt was in.
+            sample = None if stored else self._left_behind(index)
+            rendered = sample is None
+            sample = sample or renderer.render(spec, index)
+            labels, stages, drawn = sample.labels, dict(sample.stage_seconds), time.perf_counter()
+            if stored:
+                record = repair_sample(store, spec, sample, renderer.device, stored)
+            else:
+                record = store_sample(store, spec, index, sample, renderer.device)
+        stages |= {"store": time.perf_counter() - drawn, "total": time.perf_counter() - began}
+        new_bytes = max(record.size - (stored.size if stored else 0), 0)
+        return Product(record, new_bytes, labels.metadata, stages, rendered)
+
+    def _left_behind(self, index: int) -> Sample | None:
+        name = file_name(index, "image")
+        try:
+            data = self._store.get(name)
+        except Missing:
+            return None
+        try:
+            pixels = decode_png(data)
+        except (OSError, SyntaxError, ValueError):
+            raise ForeignFile(f"{self._store.url}/{name} is in the way: it is not an image") from None
+        return Sample(pixels, self._renderer.label(self._spec, index))
+
+
+@dataclass(frozen=True)
+class _LeasedStore:
+    """A store that takes no more writes once the lease is up, as after a long freeze."""
+
+    store: Store
+    deadline: float
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("create", "swap", "replace") and _now() > self.deadline:
+            raise LeaseExpired("The lease ran out before the image was stored")
+        return getattr(self.store, name)
+
+
+_open = lru_cache(maxsize=16)(open_store)
+_parse = lru_cache(maxsize=16)(DatasetSpec.model_validate_json)
+
+
+def _now() -> float:
+    # This clock also runs while the machine is suspended.
+    return time.clock_gettime(time.CLOCK_BOOTTIME)

@@ -1,0 +1,107 @@
+"""Workers as Ray actors. Ray places and kills them; it retries nothing."""
+
+import math
+import time
+from typing import Any
+
+import ray
+import structlog
+from ray._private.state import state as cluster_state
+from ray.autoscaler.sdk import request_resources
+from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from farm.accounting.rates import Hardware
+from farm.dispatch.pool import Died, Report, Slot
+from farm.settings import Settings
+from farm.work import Identity, Lease
+
+log = structlog.get_logger()
+
+
+class RayPool:
+    def __init__(self, settings: Settings, worker_class: type, scratch: str | None = None) -> None:
+        self._settings, self._scratch = settings, scratch
+        self._actor_class: Any = ray.remote(max_restarts=0, enable_task_events=False)(worker_class)
+        self._actors: dict[str, Any] = {}
+        self._calls: dict[Any, str] = {}  # the worker behind each awaited answer
+        self._nodes: dict[str, str] = {}  # by worker
+        self._drained: set[str] = set()
+        self._requested: tuple[int, int] | None = None
+
+    @property
+    def can_grow(self) -> bool:
+        return self._settings.ray_address is not None
+
+    def slots(self) -> list[Slot]:
+        self._drained |= set(cluster_state.get_draining_nodes())
+        nodes = [node for node in ray.nodes() if node["Alive"] and node["NodeID"] not in self._drained]
+        return [
+            slot
+            for node in nodes
+            for slot in node_slots(
+                node["NodeID"], node["NodeManagerHostname"], node["Resources"], self._settings
+            )
+        ]
+
+    def start(self, worker_id: str, slot: Slot, check: bool, predecessor: str | None) -> None:
+        hardware = slot.hardware
+        actor = self._actor_class.options(
+            # A GPU's worker reserves no cores, so that jobs which require a CPU can have the spare ones.
+            num_cpus=0 if hardware.gpus else hardware.cores,
+            num_gpus=math.floor(hardware.gpus * 10_000) / 10_000,
+            scheduling_strategy=NodeAffinitySchedulingStrategy(slot.node_id, soft=False),
+        ).remote(Identity(worker_id, slot.node, hardware), self._settings.renderer, self._scratch)
+        self._actors[worker_id], self._nodes[worker_id] = actor, slot.node_id
+        self._calls[actor.start.remote(check, predecessor)] = worker_id
+
+    def send(self, worker_id: str, lease: Lease) -> None:
+        self._calls[self._actors[worker_id].run.remote(lease)] = worker_id
+
+    def kill(self, worker_id: str) -> None:
+        if actor := self._actors.pop(worker_id, None):
+            del self._nodes[worker_id]
+            self._calls = {call: worker for call, worker in self._calls.items() if worker != worker_id}
+            ray.kill(actor)
+
+    def poll(self, seconds: float) -> list[tuple[str, Report]]:
+        if not self._calls:
+            time.sleep(seconds)
+            return []
+        calls = list(self._calls)
+        ready, _ = ray.wait(calls, timeout=seconds)
+        if ready and len(calls) > 1:
+            ready, _ = ray.wait(calls, num_returns=len(calls), timeout=0)
+        return [self._report(call) for call in ready]
+
+    def request(self, cpu_workers: int, gpu_workers: int) -> None:
+        if self.can_grow and self._requested != (cpu_workers, gpu_workers):
+            gpus = math.ceil(gpu_workers / self._settings.workers_per_gpu)
+            request_resources(bundles=[{"CPU": self._settings.threads}] * cpu_workers + [{"GPU": 1}] * gpus)
+            self._requested = cpu_workers, gpu_workers
+
+    def _report(self, call: Any) -> tuple[str, Report]:
+        worker_id = self._calls.pop(call)
+        try:
+            return worker_id, ray.get(call)
+        except RayError as error:
+            log.warning("worker died", worker=worker_id, error=str(error)[-2000:])
+            return worker_id, Died(
+                getattr(error, "preempted", False) or self._nodes[worker_id] in self._drained
+            )
+
+
+def node_slots(node_id: str, name: str, resources: dict[str, float], settings: Settings) -> list[Slot]:
+    cores, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
+    room = max(int(resources.get("memory", 0) / 1e9 // settings.worker_memory_gb), 1)
+    held = []
+    if on_gpus := gpus * settings.workers_per_gpu:
+        held += [Hardware("gpu", "GPU", max(cores // on_gpus, 1), 1 / settings.workers_per_gpu)] * on_gpus
+    if cores:
+        threads = min(settings.threads, cores)
+        on_cores = max(min((cores - on_gpus) // threads, room - on_gpus), 1)
+        held += [Hardware("cpu", "CPU", threads)] * on_cores
+    return [
+        Slot(node_id, name, number, hardware, spare=bool(gpus) and hardware.kind == "cpu")
+        for number, hardware in enumerate(held)
+    ]
