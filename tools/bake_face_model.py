@@ -16,6 +16,7 @@ from farm.geometry.arrays import Floats, Ints
 from farm.geometry.meshes import triangulate
 from farm.geometry.subdivision import catmull_clark
 from tools import bake_surface as surface
+from tools.bake_expression import expression_shape
 from tools.bake_identity import broad_shapes, detail_components
 from tools.makehuman import MakeHuman
 
@@ -85,7 +86,7 @@ def bake(source: MakeHuman) -> dict[str, Any]:
         return steps.astype(np.int16)
 
     rest = controls(source.vertices[None])[0]
-    expressions = packed(np.array([source.expression(name) for name in EXPRESSION_NAMES]))
+    expressions = packed(np.array([expression_shape(source, name) for name in EXPRESSION_NAMES]))
     refine, fine_quads = catmull_clark(quads, len(skin))
     points = refine @ rest[: len(skin)]
     uv_ids, uv_quads = _renumbered(source.uv_quads[bust])
@@ -112,7 +113,7 @@ def bake(source: MakeHuman) -> dict[str, Any]:
         "sizes": np.array([len(skin), len(tongue), *map(len, teeth), len(joints)]),
         "quads": quads,
         "tongue_quads": tongue_quads,
-        "broad_shapes": packed(broad_shapes(source)),
+        "broad_shapes": packed(broad_shapes(source, lambda shape: refine[landmarks] @ shape[skin])),
         "detail_shapes": packed(detail_components(source)),
         "expression_shapes": expressions,
         "skin_weights": refine
@@ -124,6 +125,7 @@ def bake(source: MakeHuman) -> dict[str, Any]:
         "mouth_ring": mouth_ring,
         "ear": refine @ ear,
         "jaw": jaw,
+        "lip_line": inner_lips,
         "wet_lines": np.array(lids(1)),
         "lash_lines": np.array(lids(3.5)),
         "landmarks": surface.dense_landmarks(points, fine_quads, outside, landmarks),

@@ -1,5 +1,6 @@
 """The identity basis: MakeHuman's broad shapes, and components fitted to a population of plausible faces."""
 
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -80,19 +81,62 @@ FULLNESS = {
 }  # fmt: skip
 
 
+# Adult means in millimetres, rounded from the ranges usual in facial anthropometry. MakeHuman's own heads have
+# smaller eyes and narrower mouths than people do.
+SPANS = {
+    "outer eye corners": (36, 45),
+    "inner eye corners": (39, 42),
+    "eye opening": (37, 41),
+    "nostrils": (31, 35),
+    "mouth": (48, 54),
+}
+MEAN_SPANS = {
+    ("african", "female"): (90, 33.5, 9.6, 30, 53), ("african", "male"): (94, 35.5, 9.2, 32, 55.5),
+    ("asian", "female"): (85, 35.5, 8.2, 27, 48.5), ("asian", "male"): (88.5, 37.5, 7.9, 29.5, 51.5),
+    ("european", "female"): (86, 31.5, 9.8, 25.5, 50), ("european", "male"): (89, 33.5, 9.2, 27, 53.5),
+}  # fmt: skip
+CORRECTING_SHAPES = (
+    "eyes/*-eye-scale-incr", "eyes/*-eye-height1-incr", "eyes/*-eye-height2-incr", "eyes/*-eye-height3-incr",
+    "eyes/*-eye-push1-out", "eyes/*-eye-push2-in", "eyes/*-eye-trans-out", "nose/nose-scale-horiz-incr",
+    "mouth/mouth-scale-horiz-incr", "head/head-scale-horiz-incr",
+)  # fmt: skip
+CORRECTION_BY_STAGE = {"baby": 0.2, "child": 0.45, "young": 1.0, "old": 1.0}
+DETAIL_SCALE = 0.68
+
+
 def _shape(source: MakeHuman, name: str) -> Floats:
     if "*" not in name:
         return source.target(name)
     return source.target(name.replace("*", "l")) + source.target(name.replace("*", "r"))
 
 
-def broad_shapes(source: MakeHuman) -> Floats:
+def _correction(
+    source: MakeHuman, head: Floats, means: Floats, landmarks: Callable[[Floats], Floats]
+) -> Floats:
+    """The least change that brings a head's spans near a population's means, and levels its downturned mouth."""
+
+    def spans(shape: Floats) -> Floats:
+        points = landmarks(shape)
+        return np.array([np.linalg.norm(points[a] - points[b]) for a, b in SPANS.values()]) * 1000
+
+    shapes = np.array([_shape(source, name) for name in CORRECTING_SHAPES])
+    effects = np.array([spans(head + shape) - spans(head) for shape in shapes])
+    weights = effects @ np.linalg.solve(effects.T @ effects + 1.5 * np.eye(len(SPANS)), means - spans(head))
+    correction: Floats = np.tensordot(weights, shapes, 1) + 0.25 * source.target("mouth/mouth-angles-up")
+    return correction
+
+
+def broad_shapes(source: MakeHuman, landmarks: Callable[[Floats], Floats]) -> Floats:
     """In the order in which `farm.faces.identity` weighs them."""
-    names = {"european": "caucasian"}
-    kinds = [
-        source.target(f"macrodetails/{names.get(ancestry, ancestry)}-{sex}-{stage}")
-        for ancestry, sex, stage in product(ANCESTRIES, SEXES, AGE_STAGES)
-    ]
+    kinds = []
+    for ancestry, sex in product(ANCESTRIES, SEXES):
+        folder = f"macrodetails/{ancestry.replace('european', 'caucasian')}-{sex}"
+        adult = source.vertices + source.target(f"{folder}-young")
+        correction = _correction(source, adult, np.array(MEAN_SPANS[ancestry, sex]), landmarks)
+        kinds += [
+            source.target(f"{folder}-{stage}") + CORRECTION_BY_STAGE[stage] * correction
+            for stage in AGE_STAGES
+        ]
     builds = [
         source.target(f"macrodetails/universal-{sex}-{stage}-{build}")
         for build, sex, stage in product(BUILDS, SEXES, AGE_STAGES)
@@ -116,7 +160,7 @@ def detail_components(source: MakeHuman) -> Floats:
     for family in FAMILIES:
         members = [any(word in stem for word in family) for stem, _, _ in sliders]
         draws[:, members] = 0.8 * draws[:, members] + 0.6 * rng.normal(size=(POPULATION, 1))
-    draws = draws.clip(-2.5, 2.5) * [sd for _, _, sd in sliders]
+    draws = draws.clip(-2.5, 2.5) * DETAIL_SCALE * [sd for _, _, sd in sliders]
     weights = np.stack([-draws.clip(max=0), draws.clip(min=0)], axis=-1).reshape(POPULATION, -1)
     shapes = np.array([_shape(source, f"{stem}-{end}") for stem, ends, _ in sliders for end in ends])
     flat = shapes.reshape(len(shapes), -1)

@@ -31,9 +31,9 @@ VISEMES: list[Recipe] = [
 LIBRARY: dict[ExpressionKind, list[Recipe]] = {
     "neutral": [{}, {}, {"jawOpen": (0.03, 0.09), "mouthUpperUp": (0, 0.12), "mouthLowerDown": (0, 0.15)}],
     "smile": [{"mouthSmile": (0.35, 0.8), "cheekSquint": (0.1, 0.5), "eyeSquint": (0.1, 0.4), "mouthDimple": (0, 0.3)}],
-    "grin": [{"mouthSmile": (0.7, 1), "mouthUpperUp": (0.3, 0.6), "mouthLowerDown": (0.15, 0.5), "jawOpen": (0.02, 0.12),
+    "grin": [{"mouthSmile": (0.8, 1.15), "mouthUpperUp": (0.3, 0.6), "mouthLowerDown": (0.4, 0.85), "jawOpen": (0.01, 0.12),
               "cheekSquint": (0.3, 0.7), "eyeSquint": (0.2, 0.55)}],
-    "laugh": [{"mouthSmile": (0.8, 1), "mouthUpperUp": (0.4, 0.7), "mouthLowerDown": (0.2, 0.5), "jawOpen": (0.2, 0.45),
+    "laugh": [{"mouthSmile": (0.9, 1.2), "mouthUpperUp": (0.35, 0.65), "mouthLowerDown": (0.35, 0.7), "jawOpen": (0.2, 0.5),
                "cheekSquint": (0.5, 0.9), "eyeSquint": (0.4, 0.8), "browInnerUp": (0, 0.4)}],
     "talk": VISEMES,
     "surprise": [{"browInnerUp": (0.6, 1), "browOuterUp": (0.5, 1), "eyeWide": (0.5, 1), "jawOpen": (0.05, 0.6),

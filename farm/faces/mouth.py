@@ -43,9 +43,9 @@ class Arch:
         return points, tangents, np.cross(tangents, UP)
 
 
-UPPER = Arch((8.6, 6.6, 7.4, 6.8, 6.6, 9.8, 9.0), (10.2, 8.8, 9.8, 8.2, 7.4, 6.8, 6.4), 26.5, 22.6, -70.0, 1)
+UPPER = Arch((8.6, 6.6, 7.4, 6.8, 6.6, 9.8, 9.0), (10.2, 8.8, 9.8, 8.2, 7.4, 6.8, 6.4), 27.0, 23.6, -70.2, 1)
 LOWER = Arch(
-    (5.3, 5.8, 6.7, 6.9, 7.0, 10.6, 10.0), (8.6, 8.8, 9.8, 8.0, 7.6, 7.0, 6.6), 24.0, 19.8, -68.4, -1
+    (5.3, 5.8, 6.7, 6.9, 7.0, 10.6, 10.0), (8.6, 8.8, 9.8, 8.0, 7.6, 7.0, 6.6), 24.2, 20.4, -68.6, -1
 )
 THICKNESSES = (5.5, 5.2, 6.6, 8.2, 8.4, 10.0, 10.0)
 EDGE_THICKNESSES = (0.3, 0.32, 0.4, 0.75, 0.8, 0.9, 0.9)  # as a share of the tooth's
@@ -101,7 +101,7 @@ def _gum(arch: Arch) -> tuple[Floats, Ints]:
     margin = height * (0.58 + 0.4 * np.abs(np.sin(np.pi * place)) ** 0.7)
     front, back = 0.275 * thickness, -0.725 * thickness
     profile = [
-        (front - 1.5, 20), (front + 0.3, height + 3.5), (front - 0.35, margin + 0.9), (front - 1.5, margin - 0.3),
+        (front - 6, 17), (front - 0.5, height + 3.5), (front - 0.35, margin + 0.9), (front - 1.5, margin - 0.3),
         (back + 0.5, margin - 1), (back - 2, height + 2), (back - 7, 17),
     ]  # fmt: skip
     rows = [
@@ -113,7 +113,7 @@ def _gum(arch: Arch) -> tuple[Floats, Ints]:
 
 def _shade(points: Floats) -> Floats:
     """Less light reaches the back of a mouth than few bounces can show."""
-    return (0.3 + 0.7 * ramp(points[:, 2], -12, 18))[:, None]
+    return (0.3 + 0.7 * ramp(points[:, 2], -16, 12))[:, None]
 
 
 @cache
@@ -126,7 +126,7 @@ def _tongue_topology() -> tuple[Any, Ints]:
 def build_mouth(body: Body, stream: Stream) -> tuple[Mesh, ...]:
     rng = stream.rng("teeth")
     stain = min(rng.beta(2, 4) + body.figure.identity.age / 300, 1)
-    enamel = mix(np.array([0.78, 0.74, 0.65]), np.array([0.6, 0.48, 0.3]), stain)
+    enamel = mix(np.array([0.86, 0.8, 0.69]), np.array([0.7, 0.56, 0.36]), stain)
     crookedness = 1.6 * rng.beta(1.3, 2.5)
     rest = template().split(template().rest * 1000)
     wet = Material(roughness=0.22)

@@ -67,6 +67,18 @@ class Figure:
         return fitted
 
 
+def _lip_seal(vertices: Floats) -> Floats:
+    """The offsets that make the lips meet at rest, whatever the identity."""
+    face = template()
+    x = face.vertices[:, 0]
+    corner = int(x[face.lip_line].argmax())
+    lips = face.lip_line[: corner + 1], np.roll(face.lip_line, -1)[: corner - 2 : -1]
+    upper, lower = (np.interp(x, x[lip], vertices[lip, 1]) for lip in lips)
+    below = np.sign(face.jaw - face.jaw[face.lip_line[0]])
+    lift = below * 0.5 * (upper - lower) * ramp(face.mouth_ring, 9, 2.5) * ramp(face.mouth_ring, -3, 0)
+    return np.outer(lift, (0, 1, 0))
+
+
 def shape_figure(identity: Identity, stream: Stream) -> Figure:
     face = template()
     controls = face.rest + _blend(identity.coefficients, face.identity_basis)
@@ -76,7 +88,9 @@ def shape_figure(identity: Identity, stream: Stream) -> Figure:
     relief = (
         face.normals * (depth * loose * noise(face.vertices, 0.016, stream.rng("relief"), octaves=2))[:, None]
     )
-    vertices = face.refine @ parts.skin + relief
+    vertices = face.refine @ parts.skin
+    relief += _lip_seal(vertices)
+    vertices += relief
 
     def eyeball(side: int) -> Eyeball:
         centre = parts.joints[2 + side]

@@ -69,6 +69,7 @@ class Template:
         # (2, n) loops, the right eye's first. Each starts at its least x, and runs over the top lid first.
         self.wet_lines: Ints = data["wet_lines"]
         self.lash_lines: Ints = data["lash_lines"]
+        self.lip_line: Ints = data["lip_line"]  # one such loop, where the lips meet
         self.landmarks: Ints = data["landmarks"]  # the dense landmarks' vertices; the first 68 are iBUG's
 
     def split(self, points: Floats) -> Controls:

@@ -97,14 +97,14 @@ def _marks(
             0.3,
             1.3,
         )
-        + 0.024 * uneven * ragged
+        + 0.034 * uneven * ragged
     )
     blotches = noise(middle.points, 4.5, rng, octaves=2)
     pimples = middle.spots(
         bare, 260 * complexion.blemishes**2 * np.interp(age, [9, 16, 40], [0.1, 1.5, 0.5]), 1.0, rng
     )
-    blood = 0.36 * pimples + 0.03 * uneven * blotches
-    moles = ramp(canvas.spots(bare, 70 * complexion.blemishes, 0.75, rng), 0.3, 0.9)
+    blood = 0.36 * pimples + 0.045 * uneven * blotches
+    moles = ramp(canvas.spots(bare, 45 * complexion.blemishes, 0.6, rng), 0.2, 1.1)
     return canvas.enlarge(melanin) + 1.15 * moles, canvas.enlarge(blood)
 
 
@@ -117,7 +117,7 @@ def paint_pigment(canvas: Atlas, complexion: Complexion, age: float, shade: Floa
     pinker = ramp(canvas.mouth_ring, 6, 2.5) * (0.45 + 0.55 * ramp(lower_lip_side(canvas.size), -0.1, 0.1))
     lip_melanin = rng.uniform(0.02, 0.22) + dark * (0.1 - rng.uniform(0.5, 1.1) * pinker)
     lip_blood = (
-        rng.uniform(0.36, 0.6) * np.interp(age, [20, 85], [1, 0.65]) * (1 - 0.5 * dark)
+        rng.uniform(0.45, 0.7) * np.interp(age, [20, 85], [1, 0.65]) * (1 - 0.5 * dark)
         + (0.1 + 0.25 * dark) * pinker
     )
     pigments[..., 0] += melanin + 0.7 * shade + lip * lip_melanin.astype(np.float32)

@@ -109,7 +109,7 @@ def wrinkles(
             age, {n: w * creasing for n, w in pull.items()}, np.random.default_rng(plan)
         ):
             points, strength = _trace(path, rng)
-            amounts = strength * depth * rng.uniform(0.7, 1.2) * STEP * width * np.sqrt(2 * np.pi)
+            amounts = strength * depth * 1.4 * rng.uniform(0.7, 1.2) * STEP * width * np.sqrt(2 * np.pi)
             strokes[width].append((points * (sign, 1) + rng.normal(0, 0.35, 2), amounts))
     depths = np.zeros((canvas.size, canvas.size), np.float32)
     for width, drawn in strokes.items():
@@ -135,7 +135,7 @@ def _grain(size: int) -> tuple[Floats, Floats, Floats]:
     )
     return (
         open_pores,
-        0.022 * lip_lines + 0.009 * noise(canvas.points, 1.4, rng, octaves=2),
+        0.035 * lip_lines + 0.016 * noise(canvas.points, 1.7, rng, octaves=2),
         np.asarray(creping) - 0.35,
     )
 
@@ -144,4 +144,4 @@ def pores(canvas: Atlas, coarseness: float, age: float, rng: np.random.Generator
     """A map of depth. `coarseness` is about 1 for an adult."""
     open_pores, texture, creping = _grain(canvas.size)
     pits = canvas.spots(np.ones((1, 1)), 45000, 0.24, rng) * open_pores
-    return np.float32(0.05 * coarseness) * pits + texture + np.float32(0.04 * age**1.5) * creping
+    return np.float32(0.075 * coarseness) * pits + texture + np.float32(0.07 * age**1.5) * creping

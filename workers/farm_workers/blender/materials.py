@@ -9,7 +9,7 @@ from farm.faces.scene import Material
 from farm_workers.blender.nodes import add_node, load_image, rgba
 
 COLOUR_ATTRIBUTE = "colour"
-SCATTERING_METRES = (0.0032, 0.0013, 0.0008)
+SCATTERING_METRES = (0.0026, 0.0011, 0.0007)
 
 
 def _multiply(tree: Any, first: Any, second: Any) -> Any:
