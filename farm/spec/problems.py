@@ -95,6 +95,8 @@ def _message(error: ErrorDetails, path: FieldPath, value: Any, root: Schema) -> 
         return _unknown(str(path[-1]), "field", path[:-1], root)
     if kind in ("value_error", "assertion_error"):
         return str(error["ctx"]["error"])
+    if kind == "string_pattern_mismatch" and not value.isprintable():
+        return "must be one line of text, with no control characters"
     if not schema.forms or not (kind.endswith("_type") or kind in _OUT_OF_RANGE):
         return error["msg"][:1].lower() + error["msg"][1:]
     shown = "empty" if value is None else _clipped(json.dumps(value, ensure_ascii=False))
@@ -109,11 +111,7 @@ def _unknown(name: str, noun: str, parent: FieldPath, root: Schema) -> str:
     elsewhere = [path for path, _ in root.fields() if path.rpartition(".")[2] == name.lower()]
     if guess := _nearest(name, known) or "` or `".join(elsewhere[:3]):
         return f"is not a {noun}; did you mean `{guess}`?"
-    return (
-        f"is not a {noun}; the {noun}s here are {', '.join(known)}"
-        if known
-        else f"is not allowed as a {noun}"
-    )
+    return f"is not a {noun}; the {noun}s here are {', '.join(known)}" if known else f"is not a {noun}"
 
 
 def _nearest(word: str, known: Iterable[str]) -> str | None:

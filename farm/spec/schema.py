@@ -1,4 +1,4 @@
-"""Reads a model's JSON Schema, so that error messages and the reference describe a field in the same words."""
+"""Reads a JSON Schema, so that error messages and the reference describe a field in the same words."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

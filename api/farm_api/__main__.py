@@ -1,0 +1,3 @@
+from farm_api.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""Commands that help to write a spec, before anything is rendered."""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from farm_api.cli import options as o
+from farm_api.cli.connection import connect
+
+app = typer.Typer()
+command = partial(app.command, rich_help_panel="Specs")
+
+
+@command()
+def examples(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The example to print.")] = None,
+    as_json: o.Json = False,
+) -> None:
+    """List the example specs, or print one to start from."""
+    from farm.errors import NotFound
+    from farm_api.cli import output
+    from farm_api.presets import all_examples
+
+    known = {example.name: example for example in all_examples()}
+    if name is None:
+        output.listing(known.values(), as_json, {"Name": lambda e: e.name, "About": lambda e: e.description})
+    elif name not in known:
+        raise NotFound(f"There is no example {name!r}. There are: {', '.join(known)}")
+    elif as_json:
+        output.print_json(known[name])
+    else:
+        print(known[name].text, end="")
+
+
+@command()
+def check(spec: o.SpecFile = None, fields: o.Fields = None) -> None:
+    """Check a spec, and print it as JSON with every default filled in."""
+    from farm_api.cli import output
+
+    checked = o.build_spec(spec, fields, fallback={"count": 1})
+    output.print_json(checked)
+
+
+@command()
+def estimate(
+    spec: o.SpecFile = None,
+    count: o.Count = None,
+    seed: o.Seed = None,
+    size: o.Size = None,
+    quality: o.Quality = None,
+    labels: o.Labels = None,
+    device: o.Device = None,
+    fields: o.Fields = None,
+    as_json: o.Json = False,
+) -> None:
+    """Predict a spec's time, energy and cost.
+
+    A farm that has timed no such image first renders a few, and bills them.
+    """
+    wanted = o.build_spec(spec, fields, size, labels, count=count, seed=seed, quality=quality, device=device)
+    from farm_api.cli import output
+    from farm_api.cli.progress import job_progress
+    from farm_api.client import Client
+
+    with connect() as farm, job_progress("Probing") as show:
+        if isinstance(farm, Client):
+            found = farm.estimate(wanted, show)
+        else:
+            from farm_workers import embedded
+
+            found = embedded.estimate(farm, wanted, show)
+    lines = {
+        "Images": f"{found.count:,}",
+        "Time": f"{output.duration(found.seconds)} on {found.workers:,} worker{'s' * (found.workers != 1)}",
+        "Spend": output.spending(found.usage, found.currency),
+        "Storage": output.size(found.usage.bytes),
+        "Based on": f"{found.based_on:,} images, at {output.duration(found.seconds_per_image)} each",
+    }
+    output.show(found, as_json, lines)

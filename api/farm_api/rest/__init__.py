@@ -1,0 +1,1 @@
+"""The HTTP server: REST, metrics and the status page."""
