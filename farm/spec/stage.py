@@ -1,32 +1,133 @@
-"""Camera, light, background and things in the way."""
+"""Camera, light, background, things in the way, and film."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
 
 from farm.spec.base import SpecModel
-from farm.spec.distributions import Normal, Number, within
+from farm.spec.distributions import Chance, Choice, Normal, Number, within
+
+LightKind = Literal["hdri", "sky", "room", "studio", "uniform"]
+Hdri = Literal["city", "courtyard", "forest", "interior", "night", "studio", "sunrise", "sunset"]
+BackgroundKind = Literal[
+    "hdri", "room", "shelves", "window", "foliage", "landscape", "brick", "street", "bokeh", "poster", "wall",
+    "colour", "noise",
+]  # fmt: skip
+OccluderKind = Literal["none", "chin_rest", "cover_mouth", "cheek", "wave", "phone", "cup", "microphone"]
+Share = Annotated[Number, within(0, 1)]
+
+EYE_CAMERA_DEFAULTS = {
+    "yaw": [-15.0, 15.0],
+    "pitch": [0.0, 28.0],
+    "distance": [0.04, 0.06],
+    "depth_of_field": 0.0,
+}
+NEAREST_PORTRAIT = 0.3  # metres; any nearer, and the camera could be inside a hat's brim or a hand
 
 
 class CameraSpec(SpecModel):
     kind: Literal["portrait", "eye"] = "portrait"
+    """`eye` is a close-up infrared eye tracker. It brings its own light, and has no occluder."""
     yaw: Annotated[Number, within(-180, 180)] = Normal(mean=0, sd=28, min=-90, max=90)
-    """Degrees by which the face is seen turned to the subject's left."""
+    """Degrees by which the face is seen turned to the subject's left. For `eye` the default is [-15, 15]."""
     pitch: Annotated[Number, within(-60, 60)] = Normal(mean=0, sd=11, min=-35, max=35)
-    """Degrees by which the face is seen turned up."""
-    zoom: Annotated[Number, within(0.5, 4)] = [0.92, 1.1]
-    """The head's size in the frame; at 1 it fills about two thirds of the shorter side."""
+    """Degrees by which the face is seen turned up. For `eye` the default is [0, 28]."""
+    roll: Annotated[Number, within(-180, 180)] = Normal(mean=0, sd=3.5, min=-15, max=15)
+    """Degrees by which the picture is turned clockwise from level. The head's own tilt adds to it."""
+    zoom: Annotated[Number, within(0.5, 4)] = [0.92, 1.12]
+    """At 1 the head, or the eye, fills about two thirds of the shorter side, whatever its real size."""
+    shift: Annotated[Number, within(-0.3, 0.3)] = Normal(mean=0, sd=0.025, min=-0.07, max=0.07)
+    """How far right and down of the centre the subject is, as a share of the shorter side. Drawn for each."""
+    distance: Annotated[Number, within(0.025, 10)] = Normal(mean=0.9, sd=0.6, min=0.45, max=2.5)
+    """Metres to the face, at least 0.3; the focal length follows. For `eye` the default is [0.04, 0.06]."""
+    depth_of_field: Chance = 1.0
+    """The chance that the lens blurs what is not as far away as the eyes. For `eye` the default is 0."""
+    f_number: Annotated[Number, within(1.4, 64)] = Normal(mean=3.5, sd=5, min=2, max=16)
+    """The aperture, as on a full-frame camera. Lower blurs more."""
+    eye: Choice[Literal["left", "right"]] = ["left", "right"]
+    """Which of the subject's eyes the `eye` camera looks at."""
+    leds: Annotated[Number, within(1, 12)] = [2.0, 6.0]
+    """How many LEDs light the eye for the `eye` camera; rounded."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _eye_defaults(cls, given: Any) -> Any:
+        is_eye = isinstance(given, dict) and given.get("kind") == "eye"
+        return EYE_CAMERA_DEFAULTS | given if is_eye else given
+
+    @model_validator(mode="after")
+    def _clear_of_the_subject(self) -> "CameraSpec":
+        distance = self.distance
+        if isinstance(distance, Normal):
+            nearest = distance.min or 0.0
+        else:
+            nearest = distance[0] if isinstance(distance, list) else distance
+        if self.kind == "portrait" and nearest < NEAREST_PORTRAIT:
+            raise ValueError(
+                f"a portrait's distance must be at least {NEAREST_PORTRAIT} metres; give a bell curve a min"
+            )
+        return self
 
 
 class LightSpec(SpecModel):
-    pass
+    """Light is fixed to the shoulders, not to the head or the camera."""
+
+    kind: Choice[LightKind] = {"hdri": 34, "sky": 22, "room": 26, "studio": 18}
+    """A photographed place, a made-up sky, room or studio, or the same white light from all sides."""
+    hdri: Choice[Hdri] = {
+        "city": 3, "courtyard": 3, "forest": 3, "interior": 3, "night": 1, "studio": 1, "sunrise": 2, "sunset": 2,
+    }  # fmt: skip
+    """Which of Blender's HDRIs, when the kind is `hdri`."""
+    azimuth: Annotated[Number, within(-180, 180)] = Normal(mean=0, sd=52)
+    """Degrees from the front to the main light, towards the subject's left."""
+    elevation: Annotated[Number, within(-60, 90)] = Normal(mean=27, sd=15, min=-5, max=65)
+    """Degrees from the horizon up to the main light. An HDRI keeps its own."""
+    hardness: Share = Normal(mean=0.3, sd=0.33)
+    """From 0, a broad main light with pale shadows, to 1, a small one with deep shadows."""
+    temperature: Annotated[Number, within(2000, 12000)] = Normal(mean=5600, sd=1200, min=2900, max=9000)
+    """Kelvin of the main light. An HDRI is tinted by it, and is unchanged at 6500."""
+    fill: Share = Normal(mean=0.6, sd=0.15, min=0.25, max=0.85)
+    """A soft light is added until the front gets this share of what the brightest side gets. 0 adds none."""
+    lamps: Chance = 0.3
+    """The chance of one or two more lamps, beside or behind the subject; some are coloured."""
+    flash: Chance = 0.06
+    """The chance of a flash on the camera."""
 
 
 class BackgroundSpec(SpecModel):
-    pass
+    kind: Choice[BackgroundKind] | None = None
+    """If left out, it goes with the light, and is never `colour` or `noise`."""
+    colour: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] = "#808080"
+    """The sRGB code of the kind `colour`, such as "#00b140". The film leaves it exact."""
+    distance: Annotated[Number, within(0.1, 1000)] | None = None
+    """Metres behind the subject, which decides how much the lens blurs it. If left out, it goes with the kind."""
+    brightness: Annotated[Number, within(-6, 6)] = Normal(mean=0, sd=0.6, min=-2, max=1.5)
+    """Stops above what is usual for the kind."""
 
 
 class OccluderSpec(SpecModel):
-    pass
+    kind: Choice[OccluderKind] = {
+        "none": 92, "chin_rest": 1.5, "cover_mouth": 1, "cheek": 1, "wave": 1, "phone": 1, "cup": 1,
+        "microphone": 1.5,
+    }  # fmt: skip
+    """A hand near the face, and what it does or holds. Its class is 255, ignore."""
+    hand: Choice[Literal["left", "right"]] = ["left", "right"]
 
 
 class FilmSpec(SpecModel):
-    pass
+    """What the camera makes of the light. None of it moves a pixel."""
+
+    exposure: Annotated[Number, within(-5, 5)] = Normal(mean=0, sd=0.28, min=-0.8, max=0.5)
+    """Stops above the exposure that suits the face."""
+    white_balance: Share = Normal(mean=0.8, sd=0.15, min=0.45)
+    """How much of the light's colour is corrected, from 0, none, to 1, all."""
+    contrast: Annotated[Number, within(0.5, 2)] = [1.04, 1.26]
+    """The tone curve's slope at the skin's brightness; 1 is linear."""
+    saturation: Annotated[Number, within(0, 2)] = Normal(mean=1, sd=0.08, min=0.75, max=1.2)
+    """0 is black and white, and 1 is natural."""
+    sharpening: Annotated[Number, within(0, 2)] = [0.15, 0.65]
+    """The strength of an unsharp mask about a pixel wide."""
+    vignette: Annotated[Number, within(0, 3)] = [0.0, 0.6]
+    """Stops lost in the corners."""
+    noise: Annotated[Number, within(0, 30)] = Normal(mean=0.8, sd=1.3, min=0.3, max=5)
+    """The sensor noise's standard deviation at mid grey, in levels out of 255."""

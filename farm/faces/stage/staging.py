@@ -1,20 +1,19 @@
-"""Puts a subject in front of a camera, in some light."""
+"""Puts a subject in front of a camera, in some light, and develops the picture."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
-from pathlib import Path
 
-import cv2
 import numpy as np
-import OpenEXR
 
 from farm.classes import FaceClass
-from farm.faces.rig import Body, turn
+from farm.faces.rig import Body
 from farm.faces.scene import Attributes, Camera, Lighting, Mesh
+from farm.faces.stage.camera import place_camera
+from farm.faces.stage.film import Film, balance, draw_film, meter, print_film, skin_level
+from farm.faces.stage.light import draw_light, falling_on
+from farm.faces.stage.panorama import luminance
 from farm.faces.streams import Stream
-from farm.geometry.arrays import Bytes, Floats, unit
-from farm.geometry.colour import to_srgb
+from farm.geometry.arrays import Bytes, Floats
 from farm.spec.dataset import DatasetSpec
 
 
@@ -25,36 +24,26 @@ class Staging:
     occluders: tuple[Mesh, ...]
     attributes: Attributes
     skin_colour: Floats
+    film: Film
+    grain: Stream
 
     def develop(self, traced: Floats, segmentation: Bytes) -> Bytes:
         """The finished image, from Cycles' (H, W, 4) premultiplied light."""
-        face = traced[segmentation == FaceClass.SKIN][:, :3]
-        gain = 0.8 * self.skin_colour.mean() ** 0.8 / np.quantile(face.mean(axis=1), 0.7) if len(face) else 1
-        light = traced[..., :3] * gain + (1 - traced[..., 3:]) * 0.2
-        return (to_srgb(light / (1 + light**3) ** (1 / 3)) * 255 + 0.5).astype(np.uint8)
+        illuminant = falling_on(self.lighting, np.zeros(3), -self.camera.rotation[2])
+        gains = balance(self.film, illuminant)
+        face = traced[np.isin(segmentation, (FaceClass.SKIN, FaceClass.NOSE))][:, :3] * gains
+        gains *= meter(face, self.skin_colour, float(luminance(illuminant)))
+        light = traced[..., :3] * gains + (1 - traced[..., 3:]) * 0.2
+        levels = print_film(self.film, light, skin_level(self.skin_colour), self.grain.rng("grain"))
+        return (levels + 0.5).clip(0, 255).astype(np.uint8)
 
 
 def set_stage(
     spec: DatasetSpec, body: Body, skin_colour: Floats, streams: Callable[[str], Stream]
 ) -> Staging:
-    stream = streams("camera")
-    back = (
-        body.head_rotation
-        @ turn(-stream.number("yaw", spec.camera.yaw), -stream.number("pitch", spec.camera.pitch))[:, 2]
+    camera, lens = place_camera(spec, body, streams("camera"))
+    light = draw_light(spec.light, camera, streams("light"))
+    film = draw_film(spec.film, streams("film"))
+    return Staging(
+        camera, light.lighting, (), {**lens, **light.attributes}, skin_colour, film, streams("film")
     )
-    right = unit(np.cross([0, 1, 0], back))
-    rotation = np.array([right, np.cross(right, back), -back])
-    focal = min(spec.width, spec.height) / 0.34 * stream.number("zoom", spec.camera.zoom)
-    camera = Camera(
-        spec.width, spec.height, focal, rotation, body.with_head(np.array([0, -0.025, -0.03])) + back
-    )
-    rng = streams("light").rng("hdri")
-    folder = Path(find_spec("bpy").origin).parent
-    hdri = OpenEXR.File(
-        str(rng.choice(sorted(folder.glob("*/datafiles/studiolights/world/*.exr"))))
-    ).channels()
-    pixels = next(iter(hdri.values())).pixels[..., :3].astype(np.float32).clip(0)
-    environment = np.roll(
-        cv2.resize(pixels, (256, 128), interpolation=cv2.INTER_AREA), rng.integers(256), axis=1
-    )
-    return Staging(camera, Lighting(environment), (), {}, skin_colour)
