@@ -3,18 +3,33 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from farm.classes import FaceClass
 from farm.faces.rig import Body
 from farm.faces.scene import Attributes, Camera, Lighting, Mesh
+from farm.faces.stage.backdrop.view import Backdrop, draw_backdrop
 from farm.faces.stage.camera import place_camera
+from farm.faces.stage.eye_tracker import infrared_albedo, light_eye
 from farm.faces.stage.film import Film, balance, draw_film, meter, print_film, skin_level
 from farm.faces.stage.light import draw_light, falling_on
 from farm.faces.stage.panorama import luminance
 from farm.faces.streams import Stream
-from farm.geometry.arrays import Bytes, Floats
+from farm.geometry.arrays import Bools, Bytes, Floats, mix
+from farm.geometry.colour import to_srgb
 from farm.spec.dataset import DatasetSpec
+
+
+def _clean_edges(traced: Floats) -> tuple[Floats, Floats]:
+    """Premultiplied colour and coverage. Cycles denoises only the colour, so at edges the two disagree."""
+    alpha = np.asarray(cv2.GaussianBlur(np.ascontiguousarray(traced[..., 3]), (3, 3), 0.5), np.float32)
+    colour, edge = traced[..., :3].copy(), alpha < 0.999
+    around = cv2.GaussianBlur(traced, (3, 3), 0.7)
+    colour[alpha == 0] = 0
+    edge &= alpha > 0
+    colour[edge] = around[edge, :3] * (alpha[edge] / np.maximum(around[edge, 3], 1e-4))[:, None]
+    return colour, alpha[..., None].clip(0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,26 +39,50 @@ class Staging:
     occluders: tuple[Mesh, ...]
     attributes: Attributes
     skin_colour: Floats
+    backdrop: Backdrop | None  # none for the infrared camera, whose LEDs reach nothing but the face
     film: Film
-    grain: Stream
+    film_stream: Stream
 
     def develop(self, traced: Floats, segmentation: Bytes) -> Bytes:
         """The finished image, from Cycles' (H, W, 4) premultiplied light."""
-        illuminant = falling_on(self.lighting, np.zeros(3), -self.camera.rotation[2])
-        gains = balance(self.film, illuminant)
-        face = traced[np.isin(segmentation, (FaceClass.SKIN, FaceClass.NOSE))][:, :3] * gains
-        gains *= meter(face, self.skin_colour, float(luminance(illuminant)))
-        light = traced[..., :3] * gains + (1 - traced[..., 3:]) * 0.2
-        levels = print_film(self.film, light, skin_level(self.skin_colour), self.grain.rng("grain"))
+        colour, alpha = _clean_edges(traced)
+        skin = (segmentation == FaceClass.SKIN) | (segmentation == FaceClass.NOSE)
+        if self.backdrop is None:
+            levels = self._infrared(colour[..., :1], skin).repeat(3, axis=2)
+        else:
+            levels = self._portrait(colour, alpha, skin, self.backdrop)
         return (levels + 0.5).clip(0, 255).astype(np.uint8)
+
+    def _infrared(self, red: Floats, skin: Bools) -> Floats:
+        level = skin_level(infrared_albedo(self.skin_colour))
+        lit = np.quantile(red[skin] if skin.any() else red, 0.75)
+        return print_film(self.film, red * (level / max(lit, 1e-9)), level, self.film_stream.rng("grain"))
+
+    def _portrait(self, colour: Floats, alpha: Floats, skin: Bools, backdrop: Backdrop) -> Floats:
+        ahead = self.camera.rotation[2]
+        illuminant = falling_on(
+            self.lighting, self.camera.position + ahead * self.camera.focus_distance, -ahead
+        )
+        incident, gains = float(luminance(illuminant)), balance(self.film, illuminant)
+        behind = backdrop.paint(self.camera, illuminant * gains / incident)
+        colour *= gains * meter(colour[skin] * gains, self.skin_colour, incident)
+        pivot, grain = skin_level(self.skin_colour), self.film_stream.rng("grain")
+        if backdrop.kind != "colour":
+            return print_film(self.film, colour + (1 - alpha) * behind, pivot, grain)
+        subject = print_film(self.film, colour / np.maximum(alpha, 1e-4), pivot, grain)
+        return mix(255 * to_srgb(behind[0, 0]), subject, alpha)
 
 
 def set_stage(
     spec: DatasetSpec, body: Body, skin_colour: Floats, streams: Callable[[str], Stream]
 ) -> Staging:
     camera, lens = place_camera(spec, body, streams("camera"))
-    light = draw_light(spec.light, camera, streams("light"))
+    if spec.camera.kind == "eye":
+        light = light_eye(spec.camera, body, int(lens["camera_eye"] == "left"), streams("light"))
+        backdrop = None
+    else:
+        light = draw_light(spec.light, camera, streams("light"))
+        backdrop = draw_backdrop(spec.background, light, streams("background"))
+    attributes = {**lens, **light.attributes, "background": backdrop.kind if backdrop else "none"}
     film = draw_film(spec.film, streams("film"))
-    return Staging(
-        camera, light.lighting, (), {**lens, **light.attributes}, skin_colour, film, streams("film")
-    )
+    return Staging(camera, light.lighting, (), attributes, skin_colour, backdrop, film, streams("film"))
