@@ -42,7 +42,7 @@ class CameraSpec(SpecModel):
     """Metres to the face, at least 0.3; the focal length follows. For `eye` the default is [0.04, 0.06]."""
     depth_of_field: Chance = 1.0
     """The chance that the lens blurs what is not as far away as the eyes. For `eye` the default is 0."""
-    f_number: Annotated[Number, within(1.4, 64)] = Normal(mean=3.5, sd=5, min=2, max=16)
+    f_number: Annotated[Number, within(1.4, 64)] = Normal(mean=2.8, sd=3, min=1.8, max=11)
     """The aperture, as on a full-frame camera. Lower blurs more."""
     eye: Choice[Literal["left", "right"]] = ["left", "right"]
     """Which of the subject's eyes the `eye` camera looks at."""
@@ -121,7 +121,7 @@ class FilmSpec(SpecModel):
     """Stops above the exposure that suits the face."""
     white_balance: Share = Normal(mean=0.8, sd=0.15, min=0.45)
     """How much of the light's colour is corrected, from 0, none, to 1, all."""
-    contrast: Annotated[Number, within(0.5, 2)] = [1.04, 1.26]
+    contrast: Annotated[Number, within(0.5, 2)] = [1.1, 1.36]
     """The tone curve's slope at the skin's brightness; 1 is linear."""
     saturation: Annotated[Number, within(0, 2)] = Normal(mean=1, sd=0.08, min=0.75, max=1.2)
     """0 is black and white, and 1 is natural."""

@@ -12,7 +12,7 @@ from farm.spec.dataset import DatasetSpec
 
 # What the frame's shorter side spans at zoom 1, in metres, for a head of the template's size.
 PORTRAIT_FIELD = 0.335
-EYE_FIELD = 0.04
+EYE_FIELD = 0.035
 PORTRAIT_AIM = np.array([0, -0.016, -0.035])
 SENSOR_SIDE = 0.024  # the shorter side of a full-frame sensor
 

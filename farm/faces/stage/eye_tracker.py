@@ -10,7 +10,7 @@ from farm.faces.streams import Stream
 from farm.geometry.arrays import Floats
 from farm.spec.stage import CameraSpec
 
-LED_RADIUS = 0.0012
+LED_RADIUS = 0.0017
 
 
 def infrared_albedo(skin_colour: Floats) -> Floats:

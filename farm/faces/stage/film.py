@@ -35,7 +35,7 @@ def draw_film(spec: FilmSpec, stream: Stream) -> Film:
 
 def skin_level(skin_colour: Floats) -> float:
     """How bright the lit side of a face should come out. Dark skin is opened up, and stays the darker."""
-    return float(0.76 * luminance(skin_colour) ** 0.74)
+    return float(0.9 * luminance(skin_colour) ** 0.76)
 
 
 def balance(film: Film, illuminant: Floats) -> Floats:
@@ -57,7 +57,7 @@ def meter(face: Floats, skin_colour: Floats, incident: float) -> float:
         return expected
     lit = max(float(np.quantile(luminance(face), 0.75)), 1e-9)
     brightest = max(float(np.quantile(face.max(axis=1), 0.97)), 1e-9)
-    return min(level / lit, 2.5 * expected, 1.35 * level**0.45 / brightest)
+    return min(level / lit, 2.5 * expected, 1.5 * level**0.5 / brightest)
 
 
 def _tone_curve(contrast: float, pivot: float) -> Floats:

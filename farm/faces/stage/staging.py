@@ -14,11 +14,13 @@ from farm.faces.stage.camera import place_camera
 from farm.faces.stage.eye_tracker import infrared_albedo, light_eye
 from farm.faces.stage.film import Film, balance, draw_film, meter, print_film, skin_level
 from farm.faces.stage.light import draw_light, falling_on
+from farm.faces.stage.occluder.gestures import draw_occluder
 from farm.faces.stage.panorama import luminance
 from farm.faces.streams import Stream
 from farm.geometry.arrays import Bools, Bytes, Floats, mix
 from farm.geometry.colour import to_srgb
 from farm.spec.dataset import DatasetSpec
+from farm.spec.stage import OccluderSpec
 
 
 def _clean_edges(traced: Floats) -> tuple[Floats, Floats]:
@@ -79,10 +81,19 @@ def set_stage(
     camera, lens = place_camera(spec, body, streams("camera"))
     if spec.camera.kind == "eye":
         light = light_eye(spec.camera, body, int(lens["camera_eye"] == "left"), streams("light"))
-        backdrop = None
+        backdrop, occluder = None, OccluderSpec(kind="none")
     else:
         light = draw_light(spec.light, camera, streams("light"))
         backdrop = draw_backdrop(spec.background, light, streams("background"))
-    attributes = {**lens, **light.attributes, "background": backdrop.kind if backdrop else "none"}
+        occluder = spec.occluder
+    gesture, occluders = draw_occluder(occluder, body, skin_colour, streams("occluder"))
+    attributes = {
+        **lens,
+        **light.attributes,
+        "background": backdrop.kind if backdrop else "none",
+        "occluder": gesture,
+    }
     film = draw_film(spec.film, streams("film"))
-    return Staging(camera, light.lighting, (), attributes, skin_colour, backdrop, film, streams("film"))
+    return Staging(
+        camera, light.lighting, occluders, attributes, skin_colour, backdrop, film, streams("film")
+    )

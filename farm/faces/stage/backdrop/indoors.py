@@ -8,6 +8,8 @@ from farm.faces.stage.backdrop.outdoors import leaves
 from farm.faces.stage.panorama import glow
 from farm.geometry.arrays import Floats
 
+WORDS = ("OPEN", "FILM", "Cafe", "NEWS", "City", "EXPO", "Live", "24/7", "Radio", "PARK", "Gala", "Music")
+
 
 def _picture(canvas: Canvas, box: Box) -> None:
     left, top, width, height = box
@@ -150,7 +152,7 @@ def _lettering(canvas: Canvas, words: list[str], x: float, y: float, size: int, 
 
 
 def poster(canvas: Canvas) -> None:
-    """A press wall or a notice board: blocks of colour, pictures and meaningless words."""
+    """A press wall or a notice board: blocks of colour, pictures and words."""
     canvas.pixels[:] = canvas.anything() * 0.8
     cell = canvas.between(0.2, 0.4)
     for row, top in enumerate(np.arange(0, 0.95, 0.7 * cell)):
@@ -161,7 +163,7 @@ def poster(canvas: Canvas) -> None:
                 continue
             if kind < 0.6:
                 canvas.block(box, canvas.anything())
-            words = ["".join(map(chr, canvas.rng.integers(65, 91, 5))) for _ in range(2)]
+            words = canvas.rng.choice(WORDS, 2).tolist()
             size = int(cell * SIDE * canvas.between(0.12, 0.22))
             _lettering(canvas, words, left + 0.01, top, size, canvas.anything() * canvas.rng.choice([0.2, 2]))
     canvas.weather(0.2, 0.02)

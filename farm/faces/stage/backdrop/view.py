@@ -73,7 +73,7 @@ def _hdri_view(place: Place, camera: Camera, size: tuple[int, int], rng: np.rand
 def _canvas_view(canvas: Canvas, camera: Camera, size: tuple[int, int]) -> Floats:
     """The canvas at a slant, level with the world, and sliding by as the camera goes round."""
     (_, right_up, _), (_, down_up, _), (x, y, z) = camera.rotation
-    roll, span = np.arctan2(right_up, -down_up), canvas.between(0.6, 0.8)
+    roll, span = np.arctan2(right_up, -down_up), canvas.between(0.5, 0.75)
     centre = 0.5 + 0.12 * np.array([np.sin(2 * np.arctan2(x, -z)), -y])
     from_pixels = np.array([[1, 0, -size[0] / 2], [0, 1, -size[1] / 2], [0, 0, max(size) / span]])
     level = np.array([[np.cos(roll), np.sin(roll), 0], [-np.sin(roll), np.cos(roll), 0], [0, 0, 1]])
@@ -88,6 +88,15 @@ def _canvas_view(canvas: Canvas, camera: Camera, size: tuple[int, int]) -> Float
         borderMode=cv2.BORDER_REFLECT,
     )
     return np.asarray(seen, np.float32)
+
+
+def _hazy(painted: Floats) -> Floats:
+    """Paint has purer colours and blacker shadows than a lens ever sees."""
+    return (
+        0.78 * painted
+        + 0.16 * luminance(painted)[..., None]
+        + 0.06 * np.minimum(painted, 1).mean(axis=(0, 1))
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +122,7 @@ class Backdrop:
         if painter:
             canvas = Canvas(rng)
             painter(canvas)
-            seen = _canvas_view(canvas, camera, size)
+            seen = _hazy(_canvas_view(canvas, camera, size))
         else:
             seen = _hdri_view(self.place, camera, size, rng)
         seen *= tint * 2 ** self.stream.number("brightness", self.spec.brightness)

@@ -1,0 +1,1 @@
+"""Hands near the face, and what they hold."""
