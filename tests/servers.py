@@ -77,7 +77,10 @@ class Server:
                     self.command(), cwd=self.folder, stdout=log, stderr=log, **self.popen_options
                 )
         if wait:
-            wait_until(self._ready_or_dead, f"{type(self).__name__} to start")
+            self.wait()
+
+    def wait(self):
+        wait_until(self._ready_or_dead, f"{type(self).__name__} to start")
 
     def stop(self):
         """Shut down in good order."""
@@ -119,16 +122,15 @@ class Server:
 class Postgres(Server):
     stop_signal = signal.SIGINT  # SIGTERM would wait for every client to leave.
 
-    def __init__(self):
+    def __init__(self, user="farm", password=None):
         self.programs = Path(find_program("initdb")).resolve().parent
         super().__init__()
-        self.password = secrets.token_hex(12)
-        password_file = self.folder / "password"
-        password_file.write_text(self.password)
+        self.user, self.password = user, password or secrets.token_hex(12)
+        (self.folder / "password").write_text(self.password)
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             self.popen_options = {"user": "nobody", "extra_groups": []}
             shutil.chown(self.folder, "nobody")
-        options = f"-D data -U farm -A scram-sha-256 --pwfile={password_file} -E UTF8 --no-locale --no-sync"
+        options = f"-D data -U {user} -A scram-sha-256 --pwfile=password -E UTF8 --no-locale --no-sync"
         subprocess.run(
             [self.programs / "initdb", *options.split()],
             cwd=self.folder,
@@ -150,13 +152,13 @@ class Postgres(Server):
         return False
 
     def url(self, database):
-        return f"postgresql://farm:{self.password}@127.0.0.1:{self.port}/{database}"
+        return f"postgresql://{self.user}:{self.password}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, name=None):
         """The URL of a new, empty database."""
         import psycopg
 
-        name = f"test_{secrets.token_hex(6)}"
+        name = name or f"test_{secrets.token_hex(6)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)

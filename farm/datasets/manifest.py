@@ -3,10 +3,10 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
-from typing import Any
+from typing import IO, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -18,6 +18,7 @@ from farm.datasets.records import Checksum, SampleRecord
 from farm.faces.version import CREDITS, GENERATOR_VERSION, asset_digests
 from farm.spec.dataset import DatasetSpec
 from farm.store import Missing, Store
+from farm.store.folder import folder_outages
 from farm.store.protocol import CHUNK_BYTES
 
 MANIFEST = "manifest.json"
@@ -107,8 +108,9 @@ class Manifest(_Stored):
 
     def renderable_spec(self) -> DatasetSpec:
         """The spec to render more with, if this release would draw the same faces."""
+        fields = {name: value for name, value in self.spec.items() if name in DatasetSpec.model_fields}
         with suppress(ValidationError):
-            spec = DatasetSpec.model_validate_json(json.dumps(self.spec))
+            spec = DatasetSpec.model_validate_json(json.dumps(fields))
             if dataset_fingerprint(spec) == self.fingerprint:
                 return spec
         here = Generator.current()
@@ -121,7 +123,7 @@ class Manifest(_Stored):
 
 def write_manifest(
     store: Store,
-    spec: DatasetSpec,
+    spec: DatasetSpec | Mapping[str, Any],
     count: int,
     records: Iterable[SampleRecord],
     *,
@@ -132,10 +134,17 @@ def write_manifest(
 ) -> Manifest:
     """Publish a snapshot, atomically and in constant memory. `records` come in order of index.
 
-    `generator` and `fingerprint` are this release's unless given, as they must be for another release's job.
+    Another release's job gives its `spec` as the JSON that it stored, with its `generator` and `fingerprint`.
     """
+    if isinstance(spec, DatasetSpec):
+        fingerprint = fingerprint or dataset_fingerprint(spec)
+        spec = spec.model_dump(mode="json", include=set(DatasetSpec.model_fields))
+    if fingerprint is None:
+        raise ValueError("A spec given as JSON needs its fingerprint")
+    width, height = [spec["size"]] * 2 if isinstance(spec["size"], int) else spec["size"]
+
     gaps, samples, expected = [], 0, 0
-    with tempfile.TemporaryFile() as spool:
+    with _spool() as spool:
 
         def chunks() -> Iterator[bytes]:
             spool.seek(0)
@@ -157,12 +166,12 @@ def write_manifest(
             samples=samples,
             gaps=gaps,
             failures=[Failure(index=index, error=error) for index, error in sorted((failures or {}).items())],
-            fingerprint=fingerprint or dataset_fingerprint(spec),
+            fingerprint=fingerprint,
             generator=generator or Generator.current(),
-            spec=spec.model_dump(mode="json", include=set(DatasetSpec.model_fields)),
-            width=spec.width,
-            height=spec.height,
-            files={kind: KINDS[kind].suffix for kind in kinds_with(spec.labels)},
+            spec=dict(spec),
+            width=width,
+            height=height,
+            files={kind: KINDS[kind].suffix for kind in kinds_with(spec["labels"])},
             classes={int(face_class): face_class.name.lower() for face_class in FaceClass},
             conventions=CONVENTIONS,
             credits=[dict(credit) for credit in CREDITS],
@@ -213,7 +222,7 @@ def read_records(store: Store, manifest: Manifest) -> Iterator[SampleRecord]:
     """Every sample's record, in order of index. None is given unless the whole file is intact."""
     name, expected = manifest.checksums.file, Checksum(manifest.checksums.size, manifest.checksums.sha256)
     # A copy, because a connection would time out while the caller works through the samples.
-    with tempfile.TemporaryFile() as spool:
+    with _spool() as spool:
         try:
             spool.writelines(store.stream(name))
         except Missing:
@@ -224,3 +233,9 @@ def read_records(store: Store, manifest: Manifest) -> Iterator[SampleRecord]:
         spool.seek(0)
         for line in spool:
             yield SampleRecord.from_json(json.loads(line))
+
+
+@contextmanager
+def _spool() -> Iterator[IO[bytes]]:
+    with folder_outages(tempfile.gettempdir()), tempfile.TemporaryFile() as file:
+        yield file

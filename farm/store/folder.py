@@ -80,7 +80,11 @@ class FolderStore:
 
     def list(self, prefix: str = "") -> Iterator[Entry]:
         folder = f"{checked_prefix(prefix)}/" if prefix else ""
-        with self._outages(), suppress(FileNotFoundError), os.scandir(self.root / folder) as entries:
+        with (
+            folder_outages(self.root),
+            suppress(FileNotFoundError),
+            os.scandir(self.root / folder) as entries,
+        ):
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     yield from self.list(folder + entry.name)
@@ -89,11 +93,11 @@ class FolderStore:
                         yield Entry(folder + entry.name, entry.stat().st_size)
 
     def delete(self, key: str) -> None:
-        with self._outages():
+        with folder_outages(self.root):
             self._path(key).unlink(missing_ok=True)
 
     def delete_prefix(self, prefix: str) -> None:
-        with self._outages(), suppress(FileNotFoundError):
+        with folder_outages(self.root), suppress(FileNotFoundError):
             shutil.rmtree(self.root / checked_prefix(prefix))
 
     def check(self) -> None:
@@ -102,7 +106,7 @@ class FolderStore:
 
     def sweep_partials(self) -> None:
         """Remove what killed writers left in this folder. A live writer would have to try again."""
-        with self._outages():
+        with folder_outages(self.root):
             for partial in self.root.glob(f"{PARTIAL_PREFIX}*"):
                 partial.unlink(missing_ok=True)
 
@@ -110,22 +114,14 @@ class FolderStore:
         return self.root / checked_key(key)
 
     def _chunks(self, file: BinaryIO, start: int) -> Iterator[bytes]:
-        with self._outages(), file:
+        with folder_outages(self.root), file:
             file.seek(start)
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
 
     @contextmanager
-    def _outages(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror
-            raise StoreUnavailable(f"Can't use the folder {self.root}: {cause or error}") from error
-
-    @contextmanager
     def _reading(self, key: str) -> Iterator[Path]:
-        with self._outages():
+        with folder_outages(self.root):
             try:
                 yield self._path(key)
             except OSError as error:
@@ -137,7 +133,7 @@ class FolderStore:
     def _staged(self, path: Path, chunks: Iterable[bytes]) -> Iterator[Path]:
         """Put the bytes on the disk beside `path`, and afterwards make whatever name they got durable."""
         partial = path.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)
-        with self._outages():
+        with folder_outages(self.root):
             _make_folder(path.parent)
             try:
                 with partial.open("xb") as file:
@@ -149,6 +145,16 @@ class FolderStore:
                 partial.unlink(missing_ok=True)
             with _opened(path.parent) as folder:
                 os.fsync(folder)
+
+
+@contextmanager
+def folder_outages(folder: Path | str) -> Iterator[None]:
+    """Turns what goes wrong with a disk into `StoreUnavailable`."""
+    try:
+        yield
+    except OSError as error:
+        cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror
+        raise StoreUnavailable(f"Can't use the folder {folder}: {cause or error}") from error
 
 
 def _name_if_free(partial: Path, path: Path) -> bool:

@@ -2,7 +2,14 @@ import json
 
 import pytest
 
-from farm.datasets.manifest import DatasetError, NoDataset, read_manifest, read_records, write_manifest
+from farm.datasets.manifest import (
+    DatasetError,
+    Generator,
+    NoDataset,
+    read_manifest,
+    read_records,
+    write_manifest,
+)
 from farm.datasets.reader import Dataset
 from farm.datasets.verify import Problem, verify
 from farm.store import FolderStore, StoreUnavailable, open_store
@@ -65,9 +72,11 @@ def test_checksums_that_lost_a_line_are_noticed(tmp_path):
 
 
 def test_another_releases_dataset_is_read_but_not_rendered_into(tmp_path):
-    write_dataset(tmp_path, range(2))
-    generator = {"release": "0.0.7", "version": 0, "assets": {}}
-    edit_manifest(tmp_path, spec={"seed": 0, "renamed_since": 1}, generator=generator, unknown_key=1)
+    records = write_dataset(tmp_path, range(2))
+    spec = {"seed": 0, "size": [40, 32], "labels": [], "renamed_since": 1}
+    generator = Generator(release="0.0.7", version=0, assets={})
+    write_manifest(open_store(tmp_path), spec, 2, records, generator=generator, fingerprint="theirs")
+    edit_manifest(tmp_path, unknown_key=1)
     assert verify(open_store(tmp_path)).ok
     assert Dataset(tmp_path)[1]["index"] == 1
     with pytest.raises(DatasetError, match=r"facefarm 0\.0\.7"):

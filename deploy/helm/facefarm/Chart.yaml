@@ -1,0 +1,6 @@
+apiVersion: v2
+name: facefarm
+description: A render farm for synthetic face datasets, on KubeRay
+type: application
+version: 0.1.0
+appVersion: 0.1.0
