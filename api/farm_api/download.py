@@ -5,13 +5,13 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Protocol
 
 from filelock import FileLock, Timeout
 
-from farm.errors import Conflict, FarmError, Invalid, NotFound
+from farm.errors import Conflict, FarmError, Invalid, NotFound, Unavailable
 from farm.views import FileInfo, Job, Page, View
 from farm_api.paging import pages
 
@@ -102,8 +102,9 @@ def _fetch(source: Source, job: Job, file: FileInfo, out: Path) -> bool:
     if _matches(path, file):
         return False
     try:
-        for _ in range(_TRIES):
-            with partial.open("wb") as sink:
+        for tries_left in reversed(range(_TRIES)):
+            # A connection that breaks leaves a file that does not match, and so gets another try.
+            with partial.open("wb") as sink, suppress(Unavailable) if tries_left else nullcontext():
                 sink.writelines(source.stream(job.id, file.name))
             if _matches(partial, file):
                 partial.replace(path)

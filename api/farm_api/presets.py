@@ -12,7 +12,8 @@ _PACKAGE = Path(__file__).parent
 @cache
 def all_examples() -> list[Example]:
     in_wheel, in_checkout = _PACKAGE / "examples", _PACKAGE.parents[1] / "examples"
-    return [_read(path) for path in sorted((in_wheel if in_wheel.is_dir() else in_checkout).glob("*.yaml"))]
+    paths = (in_wheel if in_wheel.is_dir() else in_checkout).glob("*.yaml")
+    return [_read(path) for path in sorted(paths, key=lambda path: (path.stem.startswith("ablation"), path))]
 
 
 def _read(path: Path) -> Example:

@@ -49,7 +49,7 @@ def parse_spec(data: bytes, format: Format) -> dict[str, Any]:
         raise _refusal(f"it is larger than the limit of {MAX_BYTES // 1024} KiB")
     try:
         text = data.decode(json.detect_encoding(data))
-        fields = _PARSERS[format](text) if text.strip() else None
+        fields = _PARSERS[format](text)
     except SpecError:
         raise
     except UnicodeDecodeError as error:
@@ -58,11 +58,10 @@ def parse_spec(data: bytes, format: Format) -> dict[str, Any]:
     except (RecursionError, MaxDepthExceededError):
         raise _refusal(_TOO_DEEP) from None
     except MarkedYAMLError as error:
-        raise _refusal(_yaml_complaint(error)) from None
+        raise _refusal(_yaml_complaint(error) + _pasting_hint(text)) from None
     except (ValueError, TypeError, LookupError, AssertionError, YAMLError) as error:  # ruamel leaks these
-        raise _refusal(f"it is not valid {format.upper()}: {str(error).partition('\n')[0]}") from None
-    if fields is None:
-        return {}
+        complaint = str(error).partition("\n")[0]
+        raise _refusal(f"it is not valid {format.upper()}: {complaint}{_pasting_hint(text)}") from None
     if not isinstance(fields, dict):
         raise _refusal("it must hold named fields, such as `count`, at its top level")
     return _plain_fields(fields)
@@ -112,7 +111,8 @@ def _parse_yaml(text: str) -> Any:
     waiting: list[Node] = [root] if root else []
     for _ in range(2 * MAX_VALUES):
         if not waiting:
-            return root and yaml.constructor.construct_document(root)
+            fields = root and yaml.constructor.construct_document(root)
+            return {} if fields is None else fields
         node = waiting.pop()
         if isinstance(node, SequenceNode):
             waiting += node.value
@@ -130,6 +130,16 @@ def _yaml_complaint(error: MarkedYAMLError) -> str:
     if "'\\t'" in str(error.problem):
         return f"{where}YAML is indented with spaces, not tabs"
     return f"{where}not valid YAML: {' '.join(filter(None, [error.context, error.problem]))}"
+
+
+def _pasting_hint(text: str) -> str:
+    """What a web page or a word processor leaves in pasted text is hard to see in an editor."""
+    suspects = {"\xa0": "a no-break space", "\u201c": "a curly quote", "```": "a Markdown fence"}
+    for number, line in enumerate(text.split("\n"), start=1):
+        for suspect, name in suspects.items():
+            if suspect in line:
+                return f". Line {number} has {name}"
+    return ""
 
 
 _PARSERS: dict[Format, Callable[[str], Any]] = {

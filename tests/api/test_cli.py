@@ -101,7 +101,7 @@ def test_render_resumes_after_ctrl_c_and_kill_and_renders_nothing_twice(director
     director.plan()
     last = subprocess.run(command, capture_output=True, text=True, check=True)
     assert last.stdout.startswith(f"40 images in {out} (seed {seed})")
-    assert all(unit in last.stdout for unit in (" s, ", "Wh", "CO2", "USD"))
+    assert all(unit in last.stdout for unit in (" s this run", "Wh", "CO2", "USD"))
     assert verify(open_store(out)).ok and before.items() <= finished().items() and len(finished()) == 40
     # Only an image that a worker was in the middle of, at one of the two stops, is begun again.
     assert len(director.renders(seed)) <= 40 + 2 * 2

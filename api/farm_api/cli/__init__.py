@@ -1,5 +1,8 @@
 """The `farm` command. Each command imports what it needs when it runs, so that `farm --help` is quick."""
 
+import io
+import sys
+
 import typer
 
 from farm_api.cli import admin, datasets, jobs, reports, specs
@@ -35,4 +38,6 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name need not fit the locale.
     app(prog_name="farm")

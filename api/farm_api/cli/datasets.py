@@ -117,7 +117,13 @@ def verify(
 @command()
 def relabel(
     labels: Annotated[
-        list[str], Option("--labels", "--label", help="The labels to add, with commas, as in depth,normals.")
+        list[str],
+        Option(
+            "--labels",
+            "--label",
+            metavar="LABELS",
+            help="The labels to add, with commas, as in depth,normals.",
+        ),
     ],
     location: Where = None,
     job_id: OfJob = None,

@@ -29,7 +29,8 @@ Quality = Annotated[
     ),
 ]
 Labels = Annotated[
-    list[str] | None, Option("--labels", "--label", help="Further labels, with commas, as in depth,normals.")
+    list[str] | None,
+    Option("--labels", "--label", metavar="LABELS", help="Further labels, with commas, as in depth,normals."),
 ]
 Device = Annotated[
     str | None, Option(help="cpu, gpu or auto (the default).", autocompletion=lambda: ["cpu", "gpu", "auto"])

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
@@ -31,7 +31,7 @@ def note(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(to_json(value, indent=2).decode())
+    print(to_json(value, indent=2, ensure_ascii=True).decode())
 
 
 def show(value: Any, as_json: bool, lines: Mapping[str, object]) -> None:
@@ -109,14 +109,18 @@ def spending(spend: Spend, currency: str) -> str:
     return f"{energy(spend.kwh)} ({source}), {carbon(spend.co2_kg)} CO2, {money(spend.cost, currency)}"
 
 
-def closing_line(job: Job, seconds: float | None = None) -> str:
+def closing_line(job: Job, run_seconds: float | None = None) -> str:
     counts = job.counts
-    if seconds is None:
-        seconds = (
-            (job.finished_at - job.started_at).total_seconds() if job.finished_at and job.started_at else 0
-        )
     done = f"{counts.done:,}" if counts.done == counts.total else f"{counts.done:,} of {counts.total:,}"
     verb = {"repair": " repaired", "relabel": " relabelled"}.get(job.kind, "")
-    images = f"{done} image{'s' * (counts.total != 1)}{verb} in {job.location}"
-    took = f"{duration(seconds)}, " if seconds else ""
-    return f"{images} (seed {job.spec['seed']}): {took}{spending(job.usage, job.usage.currency)}"
+    images = f"{done} image{'s' * (counts.total != 1)}{verb} in {job.location} (seed {job.spec['seed']})"
+    return f"{images}: {_time_taken(job, run_seconds)}{spending(job.usage, job.usage.currency)}"
+
+
+def _time_taken(job: Job, run_seconds: float | None) -> str:
+    if run_seconds is not None:
+        resumed = (datetime.now(UTC) - job.created_at).total_seconds() > run_seconds + 1
+        return duration(run_seconds) + (" this run; in all, " if resumed else ", ")
+    if job.finished_at and job.started_at:
+        return f"{duration((job.finished_at - job.started_at).total_seconds())}, "
+    return ""

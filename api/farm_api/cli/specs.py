@@ -35,11 +35,10 @@ def examples(
 
 @command()
 def check(spec: o.SpecFile = None, fields: o.Fields = None) -> None:
-    """Check a spec, and print it as JSON with every default filled in."""
+    """Check a spec, and print it as JSON with every default filled in. A missing count is taken as 1."""
     from farm_api.cli import output
 
-    checked = o.build_spec(spec, fields, fallback={"count": 1})
-    output.print_json(checked)
+    output.print_json(o.build_spec(spec, fields, fallback={"count": 1}))
 
 
 @command()

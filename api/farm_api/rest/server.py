@@ -1,5 +1,6 @@
 """Runs the server until SIGTERM or Ctrl-C."""
 
+import logging
 import signal
 import socket
 import sys
@@ -18,8 +19,14 @@ from farm_api.service import Service
 log = structlog.get_logger()
 
 
+class _ToStructlog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        log.log(record.levelno, record.getMessage(), exc_info=record.exc_info)
+
+
 def serve(settings: Settings, host: str, port: int, dispatcher: bool) -> None:
     logs.configure(settings)
+    logging.getLogger("uvicorn").addHandler(_ToStructlog())
     token = server_token(settings, host)
     # uvicorn raises a signal again once it has stopped. By default that would skip the drain below.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -6,7 +6,7 @@ export const figure = (value) =>
 export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
 export const plural = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const words = (name) => name.replaceAll("_", " ");
-export const title = (name) => name[0].toUpperCase() + words(name.slice(1));
+export const title = (name) => words(name).replace(/^(cpu|gpu|uv)\b|^./, (start) => start.toUpperCase());
 export const joined = (parts) => parts.join("\u00a0");
 
 function scaled(value, units) {
@@ -33,6 +33,7 @@ export function rate(perSecond) {
 
 export function duration(seconds) {
   const [s, m, hours] = [seconds, seconds / 60, seconds / 3600].map(Math.round);
+  if (seconds < 1) return `${Number(seconds.toPrecision(2))} s`;
   if (seconds < 10) return `${seconds.toFixed(1)} s`;
   if (s < 60) return `${s} s`;
   if (s < 600) return `${Math.floor(s / 60)} min ${s % 60} s`;

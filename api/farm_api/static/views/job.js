@@ -9,6 +9,7 @@ import { button, chip, empty, ended, field, hasFiles, notice, tile } from "../pa
 import { gallery } from "./gallery.js";
 import { toYaml } from "./spec-text.js";
 
+const FIRST = ["age", "sex", "ancestry", "skin_tone", "yaw", "pitch", "roll", "expression"];
 const BUDGETS = {
   cost: ["Money", (amount, job) => f.money(amount, job.usage.currency)],
   kwh: ["Energy", f.energy],
@@ -131,6 +132,7 @@ function progressCard(job) {
   const { done, failed, running, total } = job.counts;
   const took = job.started_at && (new Date(job.finished_at ?? Date.now()) - new Date(job.started_at)) / 1000;
   const elapsed = took ? f.duration(Math.max(0, took)) : "–";
+  const speed = ended(job) ? took > 0 && done / took : job.images_per_second;
   const others = [running && `${f.whole(running)} in flight`, failed && `${f.whole(failed)} failed`];
   const budgets = Object.entries(BUDGETS).filter(([name]) => job.budget[name]);
   return h(
@@ -148,8 +150,8 @@ function progressCard(job) {
         : tile("Time left", [job.eta_seconds ? f.duration(job.eta_seconds) : "–"], took ? `${elapsed} so far` : "not started"),
       tile(
         "Speed",
-        job.images_per_second || (took > 0 && done) ? f.rate(job.images_per_second || done / took) : ["–"],
-        done ? `${f.duration(job.usage.wall_seconds / done)} an image a worker` : "no image yet",
+        speed ? f.rate(speed) : ["–"],
+        done ? `${f.duration(job.usage.wall_seconds / done)} an image` : "no image yet",
       ),
       tile("Size", f.bytes(job.usage.bytes), "written"),
       parts.spendTiles(job.usage),
@@ -166,6 +168,8 @@ function progressCard(job) {
 async function contents(job) {
   const found = Object.entries(await get(`jobs/${job.dataset_id}/histograms`)).filter(([, bins]) => bins.length);
   if (!found.length) return h(".card", empty("Nothing to count yet", "Pose, age, skin tone and more appear as images land."));
+  const rank = ([name]) => (FIRST.includes(name) ? FIRST.indexOf(name) : FIRST.length);
+  found.sort((one, other) => rank(one) - rank(other));
   return h(".histograms", found.map(([name, bins]) => histogram(name, bins)));
 }
 
@@ -182,7 +186,7 @@ async function failures(job) {
         h("strong", group.error),
         h("span.muted", f.plural(group.attempts, "attempt")),
       ),
-      h("p.muted", `Images ${group.indices.join(", ")} · last ${f.ago(group.last_at)}`),
+      h("p.muted", `Images ${group.indices.join(", ")} · latest: ${f.ago(group.last_at)}`),
       h("pre", { tabindex: 0 }, group.log || "The attempt left no log."),
     ),
   );

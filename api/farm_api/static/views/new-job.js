@@ -32,7 +32,7 @@ function build(root, app, presets, schema) {
 
   // One key for one spec, so that a double click or a lost answer can't start a second job.
   let key = newKey();
-  let [forecast, preview, problem, stale, typing] = [{}, null, "", true, null];
+  let [forecast, preview, probe, problem, stale, typing] = [{}, null, null, "", true, null];
 
   form.oninput = ({ target }) => {
     if (target.name === "preset") {
@@ -75,8 +75,15 @@ function build(root, app, presets, schema) {
     app.refresh();
   }
 
+  async function startProbe() {
+    if (!form.reportValidity()) return;
+    await attempt(async () => (probe = (await call("POST", "estimate", await read(form))).probe));
+    app.refresh();
+  }
+
   return async () => {
     let samples = [];
+    if (probe && !ended(probe)) [probe, stale] = [await get(`jobs/${probe.id}`), true];
     if (preview) {
       stale ||= !ended(preview);
       preview = await get(`jobs/${preview.id}`);
@@ -86,10 +93,16 @@ function build(root, app, presets, schema) {
       [stale, forecast] = [false, {}];
       if (form.checkValidity()) await attempt(async () => (forecast = await call("POST", "estimate?probe=false", await read(form))));
     }
-    const busy = preview && !ended(preview);
+    const [busy, probing] = [preview, probe].map((job) => job && !ended(job));
     patch(
       side,
-      card("Estimate", null, estimate(forecast.estimate)),
+      card(
+        "Estimate",
+        !forecast.estimate && !probing && button("Run a probe", startProbe),
+        estimate(forecast.estimate),
+        probing && progress(probe),
+        probe?.error && h("p.error", probe.error),
+      ),
       card(
         "Preview",
         button(`Render ${PREVIEW_COUNT}`, () => busy || startPreview(), { "aria-disabled": String(Boolean(busy)) }),
@@ -106,7 +119,7 @@ function build(root, app, presets, schema) {
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 function estimate(found) {
-  if (!found) return h("p.muted", "The farm has timed no image like this yet. A preview gives it some.");
+  if (!found) return h("p.muted", "The farm has timed no image like this yet. A probe renders a few, and is billed.");
   const { usage } = found;
   return [
     facts({
@@ -127,7 +140,7 @@ function controls(presets, schema) {
   const limit = (name) => number(name, { step: "any", placeholder: "No limit" });
   const preset = ({ name, description }, at) =>
     h("label.preset", h("input", { type: "radio", name: "preset", value: at, checked: at === 0 }), h("strong", f.title(name.replaceAll("-", " "))), h("small", description));
-  const label = (value) => h("label.pill", h("input", { type: "checkbox", name: "labels", value }), f.title(value).replace("Uv", "UV"));
+  const label = (value) => h("label.pill", h("input", { type: "checkbox", name: "labels", value }), f.title(value));
   return [
     card("Start from", null, h(".presets", { role: "radiogroup", "aria-label": "Presets" }, presets.map(preset))),
     card(
@@ -152,7 +165,7 @@ function controls(presets, schema) {
     card(
       "Scene",
       h("small", "Any other field of the spec, in YAML."),
-      h("textarea", { name: "more", rows: 9, spellcheck: "false", "aria-label": "Other fields, in YAML", placeholder: "priority: 10" }),
+      h("textarea", { name: "more", rows: 9, spellcheck: "false", "aria-label": "Other fields, in YAML", placeholder: "pose:\n  yaw: [-60, 60]\nidentity:\n  age: {mean: 35, sd: 10}" }),
     ),
   ];
 }

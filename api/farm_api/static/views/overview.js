@@ -63,7 +63,7 @@ function workersTile(farm) {
   const count = (kind, states) => states.reduce((sum, state) => sum + (farm.workers[kind]?.[state] ?? 0), 0);
   const [cpu, gpu] = ["cpu", "gpu"].map((kind) => count(kind, ["starting", "idle", "busy"]));
   const busy = count("cpu", ["busy"]) + count("gpu", ["busy"]);
-  return tile("Workers", [f.whole(cpu + gpu), `${f.whole(busy)} busy`], `${f.whole(gpu)} GPU · ${f.whole(cpu)} CPU`);
+  return tile("Workers", [f.whole(busy), `of ${f.whole(cpu + gpu)} busy`], `${f.whole(gpu)} GPU · ${f.whole(cpu)} CPU`);
 }
 
 function workerTable(workers) {
