@@ -2,12 +2,23 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from farm.faces.hair.brows import Brows, brow_colouring, usual_fullness
+from farm.faces.hair.colour import draw_colouring, pigment
+from farm.faces.hair.follicles import template_places
+from farm.faces.hair.headspace import HeadSpace
+from farm.faces.hair.lashes import grow_lashes
+from farm.faces.hair.scalp import Scalp, strand_count
+from farm.faces.hair.styles import draw_style, usual_styles
 from farm.faces.rig import Body
 from farm.faces.scene import Attributes, Strands
 from farm.faces.streams import Stream
 from farm.faces.wardrobe.outfit import Outfit
 from farm.geometry.arrays import Floats
 from farm.spec.dataset import DatasetSpec
+
+FRAME = 340  # mm that a portrait's shorter side spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +38,51 @@ class Groom:
 
 
 def grow_hair(
-    spec: DatasetSpec, body: Body, outfit: Outfit, stream: Stream, *, skin_tone: float, mascara: bool
+    spec: DatasetSpec,
+    body: Body,
+    outfit: Outfit,
+    stream: Stream,
+    *,
+    skin_tone: float,
+    mascara: bool,
+    scalp_strands: int | None = None,
 ) -> Groom:
-    return Groom((), (), {})
+    """`scalp_strands` replaces the count that the image's size calls for."""
+    identity, space = body.figure.identity, HeadSpace(body, outfit)
+    side = min(spec.width, spec.height)
+    colouring = draw_colouring(spec.hair, identity, skin_tone, stream / "colour")
+    strands: list[Strands] = []
+    roots: list[Roots] = []
+
+    family = stream.choice("style", spec.hair.style or usual_styles(identity))
+    if family != "none":
+        style = draw_style(family, stream / "cut")
+        scalp = Scalp(style, identity, space, stream / "scalp")
+        strands += scalp.grow(scalp_strands or strand_count(style, side), colouring)
+        roots.append(Roots(scalp.tint(), 0.7 * colouring.at_roots))
+
+    has_brows = stream.chance("brows", spec.brows.chance)
+    if has_brows:
+        draws, colour = stream / "brows", brow_colouring(colouring)
+        asked = spec.brows.fullness
+        fullness = usual_fullness(identity, draws) if asked is None else draws.number("fullness", asked)
+        brows = Brows(fullness, identity, draws)
+        pixel = 0 if spec.camera.kind == "eye" else FRAME / side
+        strands += [brows.grow(sign, space, colour, pixel) for sign in (-1, 1)]
+        roots.append(Roots(0.2 * brows.density(template_places()), colour.at_roots))
+
+    has_lashes = stream.chance("lashes", spec.lashes.chance)
+    if has_lashes:
+        draws, usual = stream / "lashes", [0.25, 0.75] if identity.sex == "female" else [0.15, 0.55]
+        length = draws.number("length", usual if spec.lashes.length is None else spec.lashes.length)
+        dark = pigment(float(np.interp(colouring.melanin, [0, 0.7], [0.6, 1])), colouring.redness)
+        strands.append(grow_lashes(body, length, dark, draws, mascara=mascara))
+
+    attributes = {
+        "hair": family,
+        **colouring.attributes,
+        "beard": "none",
+        "brows": has_brows,
+        "lashes": has_lashes,
+    }
+    return Groom(tuple(strands), tuple(roots), attributes)

@@ -1,0 +1,233 @@
+"""Grows guide curves: combed over the scalp, then falling under gravity."""
+
+import numpy as np
+
+from farm.faces.hair.fibres import along, arc_lengths, nearest
+from farm.faces.hair.hairline import Hairline, bearing
+from farm.faces.hair.headspace import SKULL_CENTRE, HeadSpace, Obstacles
+from farm.faces.hair.styles import Style
+from farm.faces.streams import Stream
+from farm.faces.template import template
+from farm.geometry.arrays import Bools, Floats, mix, ramp, unit
+from farm.geometry.noise import noise
+
+DOWN, BACK, LEFT = np.array([0, -1.0, 0]), np.array([0, 0, -1.0]), np.array([1.0, 0, 0])
+
+
+def dot(first: Floats, second: Floats) -> Floats:
+    products: Floats = np.einsum("...j,...j->...", first, second)[..., None]
+    return products
+
+
+def flatten(directions: Floats, normals: Floats) -> Floats:
+    return unit(directions - normals * dot(directions, normals))
+
+
+def frames(curves: Floats, obstacles: Obstacles) -> tuple[Floats, Floats]:
+    """Two directions across each curve: one along the body and one away from it."""
+    tangents = unit(np.gradient(curves, axis=1))
+    outward = obstacles.at(curves)[1] + 0.3 * unit(curves - SKULL_CENTRE) + 0.01
+    across = unit(np.cross(tangents, outward))
+    for step in range(1, curves.shape[1]):
+        across[:, step] = flatten(across[:, step - 1] + 0.4 * across[:, step], tangents[:, step])
+    return across, np.cross(across, tangents)
+
+
+class Comb:
+    def __init__(
+        self, style: Style, hairline: Hairline, space: HeadSpace, obstacles: Obstacles, stream: Stream
+    ) -> None:
+        self._style, self._hairline, self._space, self._obstacles = style, hairline, space, obstacles
+        self._stream = stream
+        self._crown = np.array([0.5 * style.part + stream.number("whorl", [-10, 10]), 103, -122])
+        self._fringe_width = stream.number("fringe width", [42, 56])
+        self._fringe_lean = stream.number("fringe lean", [-0.15, 0.15]) - style.part / 55
+        brows = space.skin[template().landmarks[17:27], 1].max()
+        self._fringe_hem = brows + stream.number("fringe hem", [-4, 14])
+        # Hair in front of this line, on each side, falls in front of the shoulder.
+        self._divides = stream.rng("shoulders").choice([-125, -105, -85, 40], 2, p=[0.35, 0.3, 0.15, 0.2])
+
+    def sides(self, places: Floats) -> Floats:
+        """-1 to the right of the parting and 1 to its left."""
+        line = mix(np.array(self._style.part), self._crown[0], ramp(places[:, 2], -50, -125))
+        if self._style.flow not in ("parted", "tied"):
+            line = np.zeros(1)
+        return np.where(places[:, 0] + 0.9 * np.sin(places[:, 2] / 3.5) > line, 1.0, -1.0)
+
+    def in_fringe(self, places: Floats) -> Bools:
+        x, y, z = places.T
+        inside: Bools = (
+            (np.abs(x) < self._fringe_width * ramp(z, -75, -5)) & (y > 45) & bool(self._style.fringe)
+        )
+        return inside
+
+    def sections(self, places: Floats) -> Floats:
+        """A number that differs between hairs that a parting separates."""
+        parted = self._style.flow == "parted" or self._style.dressing == "pigtails"
+        return np.where(self.in_fringe(places), 3, self.sides(places) * parted)
+
+    def tie(self, sides: Floats) -> Floats:
+        """Where the hair of each side is gathered: under a hat, at the nape."""
+        style = self._style
+        apart = 0.95 * sides * (style.dressing == "pigtails")
+        for degrees in (style.tie_angle, -22, -40):
+            angle = np.radians(degrees)
+            points = SKULL_CENTRE + 95 * unit(
+                np.outer(apart, LEFT) + BACK * np.cos(angle) - DOWN * np.sin(angle)
+            )
+            for _ in range(2):
+                height, outward, room = self._obstacles.at(points)
+                points = points + outward * (5 - height)[:, None]
+            if room.min() > 14:
+                break
+        return points
+
+    def lengths(self, places: Floats) -> Floats:
+        style = self._style
+        on_top = ramp(places[:, 1] - 0.12 * np.abs(places[:, 0]), 42, 84)
+        lengths = mix(np.array(style.sides), np.array(style.top), on_top)
+        if style.hangs:
+            return np.minimum(lengths, 1.15 * (places[:, 1] - style.hem) + 130)
+        # A barber tapers the nape and round the ears.
+        edge = ramp(self._hairline.depth(places), -5, 32)
+        lengths *= mix(np.array(0.35), np.ones(1), np.maximum(edge, ramp(places[:, 1], 35, 65)))
+        if style.flow == "crown" and not style.fringe:
+            lengths *= 1 - 0.4 * (1 - edge) * on_top
+        return np.maximum(lengths * self._hairline.faded(places) ** 1.5, 1.6)
+
+    def _heading(self, points: Floats, places: Floats, sides: Floats, ties: Floats) -> Floats:
+        """The way that the comb pulls hairs from some places, now that they have come to some points."""
+        style = self._style
+        from_crown = unit(points - self._crown)
+        low = ramp(points[:, 1:2], 85, 45)
+        if style.flow == "tied":
+            parted = ramp(points[:, 2:], -40, 5) * ramp(points[:, 1:2], 50, 70) * bool(style.part)
+            over_ear = ramp(points[:, 1:2], 22, 0) * ramp(points[:, 2:], -95, -75)
+            return unit(ties - points) + 1.3 * np.outer(sides, LEFT) * parted - DOWN * over_ear
+        if style.flow == "back":
+            behind = ramp(points[:, 2:], -50, -140)
+            return BACK + DOWN * (1.4 * behind + 0.4 * low - 0.8 * ramp(points[:, 2:], -30, 0) * (1 - low))
+        temples = low * ramp(points[:, 2:], -110, -40)
+        if style.flow == "parted":
+            combed = np.outer(sides, LEFT) * (1 - low) + BACK * style.sweep * (1 - low)
+            combed += (DOWN + BACK * (0.1 if style.hangs else 0.6)) * low
+            combed -= DOWN * max(style.sweep, 0) * ramp(points[:, 2:], -25, 5) * (1 - low)
+            return mix(combed, from_crown, ramp(places[:, 2:], -85, -135))
+        return from_crown + temples * (DOWN + 0.9 * BACK) + 0.25 * LEFT * self._fringe_lean
+
+    def _steering(self, points: Floats, sides: Floats) -> Floats:
+        """Keeps hanging hair off the face, and sends it before or behind the shoulders."""
+        y, z = points[:, 1], points[:, 2]
+        cheek = -96 if self._style.tucked else -30
+        limit = np.interp(y, [-100, 8, 30, 52, 75], [cheek - 5, cheek, -24, -4, 30])
+        on_face = (ramp(z - limit, -14, 8) * ramp(y, -150, -95))[:, None]
+        aside = np.outer(sides, LEFT) * ramp(np.abs(points[:, :1]), 80, 55)
+        forward = np.sign(z - self._divides[(sides > 0).astype(int)])
+        near_shoulder = ramp(y, -50, -100) * ramp(y, -215, -165) * ramp(np.abs(z + 115), 75, 35)
+        steering: Floats = 1.6 * on_face * (aside + 0.8 * BACK)
+        return steering + 0.6 * np.outer(forward * near_shoulder, self._space.torso_forward)
+
+    def _stand_out(self, roots: Floats, places: Floats, normals: Floats) -> Floats:
+        lumps = 1 + 0.06 * noise(places, 35, self._stream.rng("lumps"), octaves=2)
+        edge = ramp(self._hairline.depth(places), -8, 20) * 0.45 + 0.55
+        directions = unit(normals + unit(roots - SKULL_CENTRE) + 0.3 * BACK * ramp(places[:, 2:], -40, 0))
+        reach = directions * (self.lengths(places) * lumps * edge)[:, None]
+        return roots[:, None] + reach[:, None] * np.linspace(0, 1, 12)[:, None]
+
+    def guides(self, roots: Floats, places: Floats, normals: Floats) -> Floats:
+        """(G, M, 3) curves from roots in head space, which are at some places on the template."""
+        style, stream = self._style, self._stream
+        if style.flow == "out":
+            return self._stand_out(roots, places, normals)
+        steps = 36 if style.hangs else 14
+        sides, fringe = self.sides(places), self.in_fringe(places)[:, None]
+        ties = self.tie(sides) if style.flow == "tied" else roots
+        lengths = np.where(fringe[:, 0] & style.hangs, 150, self.lengths(places))
+        distances = lengths[:, None] * np.linspace(0, 1, steps + 1) ** 1.35
+
+        front = ramp(places[:, 2], -70, 0) * ramp(places[:, 1], 50, 72)
+        layer = 1 + (0.1 + 0.35 * style.mess) * noise(places, 17, stream.rng("layers"), octaves=2)
+        layer *= np.interp(places[:, 1], [-50, 30, 90], [0.3, 0.55, 1]) * np.where(fringe[:, 0], 0.75, 1)
+        crest = (style.volume + style.quiff * front)[:, None] * (1 - np.exp(-distances / style.rise))
+        heights = 0.8 + layer.clip(0.2)[:, None] * (crest + style.flare * distances)
+        veer = style.mess * noise(places, 20, stream.rng("veer"), octaves=2)[:, None]
+        falls = (style.hangs and style.flow != "tied") | fringe
+
+        curves = np.empty((len(roots), steps + 1, 3))
+        curves[:, 0], direction = roots, np.zeros_like(roots)
+        for step in range(steps):
+            points, travelled = curves[:, step], distances[:, step, None]
+            stride = distances[:, step + 1, None] - travelled
+            height, outward, room = self._obstacles.at(points)
+            heading = self._heading(points, places, sides, ties)
+            forelock = unit(points - self._crown) * (0.6, 1, 1) + 0.5 * self._fringe_lean * LEFT
+            heading = flatten(np.where(fringe, forelock, heading), outward)
+            heading += np.cross(outward, heading) * veer
+            hanging = ramp(points[:, 1:2], 65, 5) * falls
+            fall = self._space.down + 0.3 * veer * np.cross(outward, DOWN) * np.cos(
+                travelled / 45 + 20 * veer
+            )
+            heading = mix(heading, fall, hanging)
+            if style.hangs and style.flow != "tied":
+                heading += self._steering(points, sides) * ~fringe
+            direction = unit(mix(direction, unit(heading), 1 if step == 0 else 1 - np.exp(-stride / 7)))
+
+            # Combed hair holds its height over the scalp; hanging hair only keeps at least that.
+            wanted = np.minimum(heights[:, step + 1], 0.7 * room + 0.5)
+            if style.flow == "tied":
+                wanted = wanted * (0.3 + 0.7 * ramp(np.linalg.norm(ties - points, axis=1), 10, 60))
+            climb = np.clip((wanted - height)[:, None] / stride, -0.6, 0.93)
+            free = np.maximum(climb, dot(direction, outward))
+            ends = ramp(points[:, 1:2], style.hem + 60, style.hem) * style.turn_in
+            climb = mix(climb, free, hanging * (0.93 - 0.6 * ends))
+            direction = flatten(direction, outward) * np.sqrt(1 - climb**2) + outward * climb
+            curves[:, step + 1] = points + direction * stride
+        return self._cut(curves, places, fringe, ties)
+
+    def _cut(self, curves: Floats, places: Floats, fringe: Bools, ties: Floats) -> Floats:
+        style = self._style
+        x, y, z = np.moveaxis(curves, -1, 0)
+        uneven = noise(places, 6, self._stream.rng("scissors"))[:, None]
+        brow_line = self._fringe_hem - (x / 22) ** 2 - 0.2 * self._fringe_lean * x + 2.2 * uneven
+        # Hair that frames the face is cut shorter than the back.
+        hem = style.hem + style.ragged * (45 * uneven + 1.4 * (100 - bearing(places))[:, None].clip(0))
+        spare = np.where(fringe, y - brow_line, y - hem)
+        if style.flow == "tied":
+            spare = np.where(fringe, spare, np.linalg.norm(curves - ties[:, None], axis=-1) - 13)
+        elif not style.hangs:
+            spare = np.where((z > -12) & (np.abs(x) < 62), y - brow_line, 1)
+        spare[:, 0], spare[:, -1] = np.maximum(spare[:, 0], 1), np.minimum(spare[:, -1], 0)
+        rows, first = np.arange(len(curves)), (spare <= 0).argmax(axis=1)
+        before, after = spare[rows, first - 1], spare[rows, first]
+        ends = (first - 1 + before / (before - after)) / (curves.shape[1] - 1)
+        return along(curves, rows, ends[:, None] * np.linspace(0, 1, max(curves.shape[1], 3 * style.points)))
+
+
+def gather_and_curl(
+    guides: Floats, style: Style, obstacles: Obstacles, stream: Stream
+) -> tuple[Floats, Floats]:
+    """Gathers guides into locks, which the first of them lead, and curls those. Returns their streaks too."""
+    count, length = guides.shape[:2]
+    course = guides[:, [0, 0, length // 2, -1]].reshape(count, -1)
+    leaders = min(style.locks, count)
+    lock = nearest(course[:leaders], course)
+    rng = stream.rng("locks")
+    hold, phase, size, pace = rng.random((4, leaders))[:, lock, None]
+    lengths = arc_lengths(guides)
+    closing = np.linspace(0, 1, length) ** 1.2
+    if style.wavelength < 50:
+        closing = np.maximum(closing, ramp(lengths, 0, 45))
+    closing = np.minimum(style.lock_hold * (0.5 + hold) * closing, 0.92) * (style.flow != "tied")
+    guides = mix(guides, guides[lock], closing[..., None])
+    if style.curl and style.flow != "tied":
+        across, outward = (axis[lock] for axis in frames(guides[:leaders], obstacles))
+        ringlets = float(ramp(style.wavelength, 75, 45))
+        # Waves run in step with their neighbours; ringlets each go their own way.
+        turns = mix(-guides[lock][..., 1], lengths[lock] * (0.8 + 0.4 * pace), max(ringlets, 0.3))
+        angle = 2 * np.pi * (turns / style.wavelength + phase * (0.4 + 0.6 * ringlets))
+        angle = angle + 0.25 * rng.normal(size=(count, 1))
+        radius = style.curl * (0.6 + 0.8 * size) * ramp(lengths, 0, style.wavelength * (1.2 - 0.6 * ringlets))
+        twist = np.where(pace < 0.5 * ringlets, -1, 1) * (0.55 + 0.45 * ringlets)
+        guides = guides + across * (radius * np.sin(angle))[..., None]
+        guides += outward * (radius * twist * np.cos(angle))[..., None]
+    return guides, 0.75 * rng.normal(size=leaders)[lock] + 0.65 * rng.normal(size=count)
