@@ -1,0 +1,173 @@
+"""A tailor's chart of the neck and shoulders, and cloth draped over it.
+
+A place on the chart is an angle round the neck, 0 in front and positive to the subject's left, and a drop: how far
+down the template's skin it lies from the base of the neck. So a cut drawn once fits every figure in every pose.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.ndimage import gaussian_filter, map_coordinates
+
+from farm.faces.rig import Body
+from farm.faces.template import template
+from farm.faces.wardrobe.pieces import MM, Values, Y, bell, circle, distances_along, grid_normals
+from farm.geometry.arrays import Floats, Ints, mix, ramp
+from farm.geometry.noise import noise
+from farm.geometry.raster import barycentric, draw_triangles
+
+ANGLES = circle(128)
+DROPS = np.concatenate([np.arange(-52, 160, 4.0), 160 + np.cumsum(np.linspace(5, 22, 24))])
+_STEP = 0.5  # of the fine scan from which the chart's rows are picked
+
+
+def neck_level(points: Floats) -> Floats:
+    """The height of template points over the sloping base of the neck."""
+    return points[..., 1] + 147 + 0.45 * (points[..., 2].clip(max=-30) + 100)
+
+
+def _polar(points: Floats) -> tuple[Floats, Floats, Floats]:
+    """The angle, the radius, and a measure that grows all the way down, along level shoulders too."""
+    x, y, z = points.T
+    forward = z - np.interp(y, [-520, -250], [-55, -100])
+    radius = np.hypot(x, forward)
+    return np.arctan2(x, forward), radius, 130 * np.tanh(radius / 130) - y
+
+
+def _scan() -> tuple[Ints, Floats]:
+    """The (steps, angles, 3) corners and weights of the outermost skin; corners are -1 where there is none."""
+    face = template()
+    points = face.vertices / MM
+    angle, radius, descent = _polar(points)
+    triangles = face.triangles[(neck_level(points)[face.triangles] < 56).all(axis=1)]
+    columns = (angle[triangles] + np.pi) / (2 * np.pi) * len(ANGLES)
+    columns -= len(ANGLES) * (np.ptp(columns, axis=1, keepdims=True) > len(ANGLES) / 2) * (columns > 64)
+    corners = np.stack([columns, descent[triangles] / _STEP, radius[triangles]], axis=-1)
+    shape = (int(720 / _STEP), len(ANGLES))
+    ids = np.full(shape, -1, np.int32)
+    # A triangle across the back's middle is drawn at both ends of the chart.
+    corners = np.concatenate([corners, corners + np.array([len(ANGLES), 0, 0])])
+    draw_triangles(corners.reshape(-1, 3), np.arange(corners.size // 3).reshape(-1, 3), 0, np.zeros(shape), ids)
+    rows, across = np.nonzero(ids >= 0)
+    weights = np.zeros((*shape, 3))
+    flat = corners[ids[rows, across]] * (1, 1, 0) + (0, 0, 1)
+    weights[rows, across] = barycentric(flat, np.stack([across, rows], axis=1))
+    return np.where(ids[..., None] >= 0, triangles[ids % len(triangles)], -1), weights
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    binding: Any  # a sparse matrix from the skin's vertices to the grid
+    hang: Floats  # (drops, angles, 3): how far the cloth hangs on beyond the skin's cut edges
+    points: Floats  # (drops, angles, 3), on the template
+
+    def on(self, vertices: Floats) -> Floats:
+        grid: Floats = (self.binding @ vertices).reshape(self.hang.shape) / MM + self.hang
+        return grid
+
+
+@cache
+def chart() -> Chart:
+    skin = template().vertices / MM
+    corners, weights = _scan()
+    scanned = (skin[corners] * weights[..., None]).sum(axis=2)
+    spans, steps = [], np.empty((len(DROPS), len(ANGLES)))
+    for column in range(len(ANGLES)):
+        found = np.flatnonzero(corners[:, column, 0] >= 0)
+        line = scanned[found, column]
+        # Where an arm ends, the scan falls onto the ribs, and the sleeve carries on instead.
+        falls = np.flatnonzero((np.diff(_polar(line)[1]) < -12) & (line[1:, 1] < -375))
+        spans.append(found[: falls[0] + 1] if len(falls) else found)
+        along = distances_along(line)
+        along -= along[np.argmax(neck_level(line) < 0)]
+        steps[:, column] = np.interp(DROPS, along, found) + (DROPS - along[-1]).clip(0) / _STEP
+    # Further down, rows level out, so that cloth spans from chest to arm by the shortest way.
+    steps = mix(steps, steps[:, [len(ANGLES) // 2]], ramp(DROPS, 50, 260)[:, None])
+    picked = np.stack(
+        [span[np.searchsorted(span, steps[:, n]).clip(max=len(span) - 1)] for n, span in enumerate(spans)], axis=1
+    )
+    hang = -Y * ((steps - picked).clip(0) * _STEP)[..., None]
+    ids, shares = (array[picked, np.arange(len(ANGLES))].ravel() for array in (corners, weights))
+    binding = sparse.csr_array((shares, (np.arange(len(ids)) // 3, ids)), shape=(picked.size, len(skin)))
+    return Chart(binding, hang, (binding @ skin).reshape(hang.shape) + hang)
+
+
+def blur(grid: Floats, sigma: float) -> Floats:
+    """Smooths a grid whose columns run all round."""
+    result: Floats = gaussian_filter(grid, sigma, mode=("nearest", "wrap"), axes=(0, 1), truncate=2.5)
+    return result
+
+
+def sample(grid: Floats, angle: Values, drop: Values) -> Floats:
+    """Looks up a (drops, angles, n) grid."""
+    places = np.broadcast_arrays(
+        np.interp(drop, DROPS, np.arange(len(DROPS))), (angle + np.pi) / (2 * np.pi) * len(ANGLES)
+    )
+    flat = [place.ravel() for place in places]
+    planes = [map_coordinates(plane, flat, order=1, mode="grid-wrap") for plane in np.moveaxis(grid, -1, 0)]
+    return np.stack(planes, axis=-1).reshape(*places[0].shape, len(planes))
+
+
+def angle_at(x: Values, drop: Values) -> Floats:
+    """The angle of the place on the chest that lies `x` to the subject's left."""
+    x, drop = np.broadcast_arrays(x, drop)
+    angles = np.linspace(0, 1.4, 12)
+    rows = sample(chart().points[..., :1], angles, drop[..., None])[..., 0]
+    shares = ((np.abs(x)[..., None] - rows[..., :-1]) / np.diff(rows).clip(1e-3)).clip(0, 1)
+    result: Floats = np.sign(x) * shares.sum(axis=-1) * angles[1]
+    return result
+
+
+@cache
+def panels() -> Floats:
+    """Where each place lies on a flat front or back panel. The two meet along the shoulders and the sleeves."""
+    x, y, z = np.moveaxis(blur(chart().points, 1), -1, 0)
+    round_the_side = 70 * np.exp(-np.abs(z + 103) / 55)
+    side = ramp(np.abs(x), 110, 230)
+    return np.stack([x + np.sign(x) * round_the_side * side, y + round_the_side * ramp(y, -260, -140)], axis=-1)
+
+
+def _folds(rng: np.random.Generator) -> Floats:
+    """Ridges from 0 to about 1, which run from the neck and shoulders towards the armpits and then hang."""
+    x, y, z = np.moveaxis(chart().points, -1, 0)
+    wander = 9 * noise(chart().points, 110, rng)
+    slant = np.stack([np.abs(x) * 0.8 + y * 0.6 + wander, np.abs(x) * 0.6 - y * 0.8, z + x * 0.4], axis=-1)
+    drawn = np.exp(-2.2 * noise(slant, (36, 170, 170), rng) ** 2) * ramp(noise(chart().points, 130, rng), -1, 1)
+    hanging = ramp(noise(np.stack([x + wander, y, z], axis=-1), (42, 230, 60), rng), -1.5, 1.5)
+    crumple = ramp(noise(slant, (20, 55, 55), rng), -2, 2)
+    return drawn * (0.6 + 0.7 * bell(np.abs(x), 140, 55)) + 1.5 * hanging * ramp(y, -190, -330) + 0.3 * crumple
+
+
+@dataclass(frozen=True, eq=False)
+class Torso:
+    """The surface on which a top's innermost layer lies."""
+
+    points: Floats  # (drops, angles, 3)
+    normals: Floats
+    folds: Floats  # (drops, angles, 1)
+
+    def at(self, angle: Values, drop: Values, lift: Values = 0.0, folds: Values = 0.0) -> Floats:
+        """The points `lift` above the surface, and up to `folds` more on the ridges of its folds."""
+        angle, drop, lift = np.broadcast_arrays(angle, drop, lift)
+        height = lift + folds * sample(self.folds, angle, drop)[..., 0]
+        return sample(self.points, angle, drop) + sample(self.normals, angle, drop) * height[..., None]
+
+
+def drape(body: Body, rng: np.random.Generator) -> Torso:
+    """Cloth that hugs the neck, rests on the shoulders and spans the hollows."""
+    skin = chart().on(body.vertices)
+    normals = grid_normals(blur(skin, 2), closed=True)
+    drops = DROPS[:, None]
+    ease = np.interp(drops, [10, 70, 170, 300], [1.6, 2.5, 5, 9])
+    tension = np.interp(drops, [-40, 10, 60], [0, 0.5, 1])
+    height = np.broadcast_to(ease, skin.shape[:2])
+    for sigma in (3, 3, 2, 2, 1.5, 1):
+        pulled = blur(skin + normals * height[..., None], sigma) - skin
+        height = np.maximum((pulled * normals).sum(axis=-1) * tension, ease)
+    cloth = skin + normals * height[..., None]
+    cloth = mix(cloth, blur(cloth, 0.8), ramp(drops, -52, -40)[..., None] * ramp(drops, 480, 400)[..., None])
+    folds = _folds(rng) * ramp(drops, 5, 70)
+    return Torso(cloth, grid_normals(blur(cloth, 2), closed=True), folds[..., None])
