@@ -75,7 +75,9 @@ Colour = Literal[
     "pink",
     "purple",
 ]
-Pattern = Literal["plain", "heather", "stripes", "pinstripes", "check", "plaid", "dots", "floral", "camouflage"]
+Pattern = Literal[
+    "plain", "heather", "stripes", "pinstripes", "check", "plaid", "dots", "floral", "camouflage"
+]
 
 
 class WardrobeSpec(SpecModel):

@@ -116,7 +116,9 @@ def _printed(pattern: Pattern, ground: Floats, rng: np.random.Generator) -> Floa
             layers = [(second, (0.7 if light else 0.25) * _band(_U * rng.integers(6, 12), 0.16))]
         case "check":
             count = rng.integers(4, 9)
-            layers = [(second if light else ground * 0.2, (_band(_U * count, 0.5) + _band(_V * count, 0.5)) / 2)]
+            layers = [
+                (second if light else ground * 0.2, (_band(_U * count, 0.5) + _band(_V * count, 0.5)) / 2)
+            ]
         case "plaid":
             for axis in (_U, _V):
                 layers += [

@@ -8,8 +8,9 @@ from scipy.interpolate import PchipInterpolator, make_interp_spline
 
 from farm.classes import FaceClass
 from farm.faces.scene import Material, Mesh
-from farm.geometry.arrays import Floats, unit
+from farm.geometry.arrays import Floats, ramp, unit
 from farm.geometry.meshes import grid_triangles, join
+from farm.geometry.noise import noise
 
 MM = 1e-3
 TILE = 64.0  # the side of a fabric's maps
@@ -115,7 +116,22 @@ def lathe(
     across = unit(np.cross(axis, Y + 0.01 * Z))
     angles = circle(sides)[:, None]
     ring = across * np.cos(angles) + np.cross(axis, across) * np.sin(angles) * stretch
-    return Piece(np.array([centre + ring * radius + axis * height for radius, height in profile]), material, True)
+    return Piece(
+        np.array([centre + ring * radius + axis * height for radius, height in profile]), material, True
+    )
+
+
+def rumpled(piece: Piece, rng: np.random.Generator, depth: Values, wavelength: tuple[float, float]) -> Piece:
+    """Gathers a closed piece into folds that run round it; `wavelength` is in rows, and in radii of the ring."""
+    rows, columns = piece.points.shape[:2]
+    row, angle = np.meshgrid(
+        np.arange(rows), np.linspace(0, 2 * np.pi, columns, endpoint=False), indexing="ij"
+    )
+    slant = rows * 0.12 * np.sin(angle + rng.uniform(0, 6))
+    places = np.stack([row + slant, np.cos(angle), np.sin(angle)], axis=-1)
+    ridges = np.tanh(np.abs(noise(places, (wavelength[0], wavelength[1], wavelength[1]), rng)))
+    points = piece.points + grid_normals(piece.points, closed=True) * (ridges * depth)[..., None]
+    return replace(piece, points=points, shade=piece.shade * (0.72 + 0.28 * ramp(ridges, 0, 0.6)))
 
 
 def _unrolled(points: Floats) -> Floats:

@@ -90,14 +90,22 @@ class Layer:
         x, drop, height = (np.pad(grid, 1, mode="edge") for grid in np.broadcast_arrays(x, drop, lift))
         inside = np.pad(np.ones((x.shape[0] - 2, x.shape[1] - 2)), 1)
         flat = np.stack([x, -drop], axis=-1)
-        return Piece(self.on_chest(x, drop, mix(np.array(-0.5), height, inside)), cloth, False, 0.5 + 0.5 * inside, flat)
+        return Piece(
+            self.on_chest(x, drop, mix(np.array(-0.5), height, inside)),
+            cloth,
+            False,
+            0.5 + 0.5 * inside,
+            flat,
+        )
 
     def placket(self, start: float, end: float, cloth: Material, width: float = 26.0) -> Piece:
         x = np.array([-1, -0.9, -0.72, -0.64, 0, 0.64, 0.72, 0.9, 1]) * width / 2
         lift = np.array([1.2, 1.7, 1.3, 1.7, 1.9, 1.7, 1.3, 1.7, 1.2])
         return self.patch(x, np.linspace(start, end, int((end - start) / 7) + 2)[:, None], lift, cloth)
 
-    def buttons(self, drops: Floats, material: Material, radius: float = 5.0, lift: float = 2.0) -> list[Piece]:
+    def buttons(
+        self, drops: Floats, material: Material, radius: float = 5.0, lift: float = 2.0
+    ) -> list[Piece]:
         profile = np.array([(1, 0), (1, 0.3), (0.85, 0.42), (0.65, 0.28), (0.3, 0.25), (0, 0.2)]) * radius
         shade = np.array([0.5, 1, 1, 0.85, 0.9, 0.3])[:, None]
         return [

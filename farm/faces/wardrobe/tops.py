@@ -17,11 +17,10 @@ from farm.faces.wardrobe.fabrics import (
     plastic,
 )
 from farm.faces.wardrobe.garment import Garment, Style
-from farm.faces.wardrobe.pieces import Piece, Values, curve, grid_normals, loft, tube
+from farm.faces.wardrobe.pieces import Piece, Values, curve, loft, rumpled, tube
 from farm.faces.wardrobe.tailoring import Layer, round_neck, v_neck
 from farm.faces.wardrobe.torso import ANGLES, DROPS, Torso, angle_at
 from farm.geometry.arrays import Floats, mix, ramp
-from farm.geometry.noise import noise
 from farm.spec.wardrobe import Top
 
 CASUAL: Patterns = {"plain": 11, "heather": 4, "stripes": 2.5, "floral": 0.6, "dots": 0.4, "camouflage": 0.3}
@@ -54,7 +53,9 @@ def v_necked(torso: Torso, look: Look) -> Garment:
 
 
 def scoop_neck(torso: Torso, look: Look) -> Garment:
-    return Garment(_tee(torso, look, round_neck(look.between("depth", 40, 75), look.between("width", 12, 30)), 7))
+    return Garment(
+        _tee(torso, look, round_neck(look.between("depth", 40, 75), look.between("width", 12, 30)), 7)
+    )
 
 
 def henley(torso: Torso, look: Look) -> Garment:
@@ -165,18 +166,6 @@ def suit(torso: Torso, look: Look) -> Garment:
     return Garment(inner + _tie(layer, look) + _jacket(torso, look))
 
 
-def rumpled(piece: Piece, look: Look, depth: Values, wavelength: tuple[float, float]) -> Piece:
-    """Gathers a closed piece into folds that run round it; `wavelength` is in rows, and in radii of the ring."""
-    rows, columns = piece.points.shape[:2]
-    row, angle = np.meshgrid(np.arange(rows), np.linspace(0, 2 * np.pi, columns, endpoint=False), indexing="ij")
-    rng = look.stream.rng("rumples")
-    slant = rows * 0.12 * np.sin(angle + rng.uniform(0, 6))
-    places = np.stack([row + slant, np.cos(angle), np.sin(angle)], axis=-1)
-    ridges = np.tanh(np.abs(noise(places, (wavelength[0], wavelength[1], wavelength[1]), rng)))
-    points = piece.points + grid_normals(piece.points, closed=True) * (ridges * depth)[..., None]
-    return replace(piece, points=points, shade=piece.shade * (0.72 + 0.28 * ramp(ridges, 0, 0.6)))
-
-
 def hoodie(torso: Torso, look: Look) -> Garment:
     layer, cloth = Layer(torso, 2, 5.5), look.cloth("jersey")
 
@@ -192,8 +181,14 @@ def hoodie(torso: Torso, look: Look) -> Garment:
         (around(31, 32, 38, 85), around(4, 10, 16, 32) * size),
         (around(35, 42, 52, 150), -1),
     ]
-    hood = rumpled(layer.roll(profile, 26, cloth), look, around(0.5, 3, 5, 8), (13, 1.5))
-    pieces = [layer.body(round_neck(24, 6), cloth), hood, *layer.seams(round_neck(30, 30), cloth, raglan=True)]
+    hood = rumpled(
+        layer.roll(profile, 26, cloth), look.stream.rng("rumples"), around(0.5, 3, 5, 8), (13, 1.5)
+    )
+    pieces = [
+        layer.body(round_neck(24, 6), cloth),
+        hood,
+        *layer.seams(round_neck(30, 30), cloth, raglan=True),
+    ]
     cord = PEARL if look.stream.chance("white cord", 0.5) else plastic(look.dye * 0.8, 0.8)
     for side in (-1, 1):
         drop = np.linspace(27, look.between(f"cord{side}", 140, 200), 22)
@@ -218,7 +213,12 @@ def turtleneck(torso: Torso, look: Look) -> Garment:
         (9, 3.5),
         (8, -1),
     ]
-    neck = rumpled(layer.roll(profile, 22, look.cloth("rib", patterned=False)), look, 1.6, (12, 1.6))
+    neck = rumpled(
+        layer.roll(profile, 22, look.cloth("rib", patterned=False)),
+        look.stream.rng("rumples"),
+        1.6,
+        (12, 1.6),
+    )
     return Garment([layer.body(round_neck(0), cloth), neck, *layer.seams(round_neck(6, 6), cloth)])
 
 
@@ -267,7 +267,7 @@ def _zipped(torso: Torso, look: Look, cloth: Material, padding: float) -> list[P
         inner.body(round_neck(12), under, to=100),
         inner.neckband(round_neck(10), 12, under),
         layer.body(neckline, cloth, quilting=padding),
-        rumpled(layer.roll(profile, 16, cloth), look, 1.5 * stand, (14, 0.7)),
+        rumpled(layer.roll(profile, 16, cloth), look.stream.rng("rumples"), 1.5 * stand, (14, 0.7)),
         tube(edge, layer.normal(0.0, 20.0), 3, 3, teeth, sides=4),
         *layer.zip(gap, cloth, teeth, 0.5 + padding * 0.85),
         *([] if padding else layer.seams(neckline + 8, cloth, raglan=True)),
@@ -275,7 +275,9 @@ def _zipped(torso: Torso, look: Look, cloth: Material, padding: float) -> list[P
 
 
 def zip_jacket(torso: Torso, look: Look) -> Garment:
-    return Garment(_zipped(torso, look, look.cloth("nylon" if look.stream.chance("shell", 0.5) else "felt"), 0))
+    return Garment(
+        _zipped(torso, look, look.cloth("nylon" if look.stream.chance("shell", 0.5) else "felt"), 0)
+    )
 
 
 def puffer_jacket(torso: Torso, look: Look) -> Garment:
@@ -298,8 +300,7 @@ def scarf(torso: Torso, look: Look) -> Garment:
             (drop + 24, lift * 0.35),
             (drop + 22, -2),
         ]
-        turn = replace(look, stream=look.stream / f"turn{n}")
-        pieces.append(rumpled(layer.roll(profile, 20, cloth), turn, 5, (8, 2)))
+        pieces.append(rumpled(layer.roll(profile, 20, cloth), look.stream.rng(f"turn{n}"), 5, (8, 2)))
     across, drop = np.linspace(-1, 1, 17), np.linspace(40, 330, 26)[:, None]
     x = side * 32 + across * curve(drop, [40, 150], [26, 45])
     lift = 8 + 3.5 * np.cos(across * 7 + drop / 60) * ramp(drop, 400, 40) - 3 * across**4

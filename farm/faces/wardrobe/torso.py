@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.ndimage import gaussian_filter, map_coordinates
+from scipy.ndimage import gaussian_filter, map_coordinates, maximum_filter
+from scipy.spatial import KDTree
 
 from farm.faces.rig import Body
 from farm.faces.template import template
-from farm.faces.wardrobe.pieces import MM, Values, Y, bell, circle, distances_along, grid_normals
-from farm.geometry.arrays import Floats, Ints, mix, ramp
+from farm.faces.wardrobe.pieces import MM, Piece, Values, Y, bell, circle, distances_along, grid_normals
+from farm.geometry.arrays import Floats, Ints, mix, ramp, unit
 from farm.geometry.noise import noise
 from farm.geometry.raster import barycentric, draw_triangles
 
@@ -50,7 +51,9 @@ def _scan() -> tuple[Ints, Floats]:
     ids = np.full(shape, -1, np.int32)
     # A triangle across the back's middle is drawn at both ends of the chart.
     corners = np.concatenate([corners, corners + np.array([len(ANGLES), 0, 0])])
-    draw_triangles(corners.reshape(-1, 3), np.arange(corners.size // 3).reshape(-1, 3), 0, np.zeros(shape), ids)
+    draw_triangles(
+        corners.reshape(-1, 3), np.arange(corners.size // 3).reshape(-1, 3), 0, np.zeros(shape), ids
+    )
     rows, across = np.nonzero(ids >= 0)
     weights = np.zeros((*shape, 3))
     flat = corners[ids[rows, across]] * (1, 1, 0) + (0, 0, 1)
@@ -87,7 +90,8 @@ def chart() -> Chart:
     # Further down, rows level out, so that cloth spans from chest to arm by the shortest way.
     steps = mix(steps, steps[:, [len(ANGLES) // 2]], ramp(DROPS, 50, 260)[:, None])
     picked = np.stack(
-        [span[np.searchsorted(span, steps[:, n]).clip(max=len(span) - 1)] for n, span in enumerate(spans)], axis=1
+        [span[np.searchsorted(span, steps[:, n]).clip(max=len(span) - 1)] for n, span in enumerate(spans)],
+        axis=1,
     )
     hang = -Y * ((steps - picked).clip(0) * _STEP)[..., None]
     ids, shares = (array[picked, np.arange(len(ANGLES))].ravel() for array in (corners, weights))
@@ -127,7 +131,9 @@ def panels() -> Floats:
     x, y, z = np.moveaxis(blur(chart().points, 1), -1, 0)
     round_the_side = 70 * np.exp(-np.abs(z + 103) / 55)
     side = ramp(np.abs(x), 110, 230)
-    return np.stack([x + np.sign(x) * round_the_side * side, y + round_the_side * ramp(y, -260, -140)], axis=-1)
+    return np.stack(
+        [x + np.sign(x) * round_the_side * side, y + round_the_side * ramp(y, -260, -140)], axis=-1
+    )
 
 
 def _folds(rng: np.random.Generator) -> Floats:
@@ -135,10 +141,14 @@ def _folds(rng: np.random.Generator) -> Floats:
     x, y, z = np.moveaxis(chart().points, -1, 0)
     wander = 9 * noise(chart().points, 110, rng)
     slant = np.stack([np.abs(x) * 0.8 + y * 0.6 + wander, np.abs(x) * 0.6 - y * 0.8, z + x * 0.4], axis=-1)
-    drawn = np.exp(-2.2 * noise(slant, (36, 170, 170), rng) ** 2) * ramp(noise(chart().points, 130, rng), -1, 1)
+    drawn = np.exp(-2.2 * noise(slant, (36, 170, 170), rng) ** 2) * ramp(
+        noise(chart().points, 130, rng), -1, 1
+    )
     hanging = ramp(noise(np.stack([x + wander, y, z], axis=-1), (42, 230, 60), rng), -1.5, 1.5)
     crumple = ramp(noise(slant, (20, 55, 55), rng), -2, 2)
-    return drawn * (0.6 + 0.7 * bell(np.abs(x), 140, 55)) + 1.5 * hanging * ramp(y, -190, -330) + 0.3 * crumple
+    return (
+        drawn * (0.6 + 0.7 * bell(np.abs(x), 140, 55)) + 1.5 * hanging * ramp(y, -190, -330) + 0.3 * crumple
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,16 +165,39 @@ class Torso:
         height = lift + folds * sample(self.folds, angle, drop)[..., 0]
         return sample(self.points, angle, drop) + sample(self.normals, angle, drop) * height[..., None]
 
+    def outside(self, pieces: list[Piece]) -> Floats:
+        """A smooth grid that lies just outside a top's pieces."""
+        points = np.concatenate([piece.points[:, ::2].reshape(-1, 3) for piece in pieces])
+        base, normals = self.points.reshape(-1, 3), self.normals.reshape(-1, 3)
+        nearest = KDTree(base, balanced_tree=False).query(points, eps=0.5)[1]
+        height = np.zeros(len(base))
+        np.maximum.at(height, nearest, ((points - base[nearest]) * normals[nearest]).sum(axis=1))
+        height = maximum_filter(height.reshape(self.points.shape[:2]), 5, mode=("nearest", "wrap"))
+        return self.points + self.normals * blur(height, 1.5)[..., None]
+
+
+@cache
+def _nearest_places() -> Ints:
+    nearest: Ints = KDTree(chart().points.reshape(-1, 3)).query(template().vertices / MM, eps=0.2)[1]
+    return nearest
+
+
+def thickness_on_skin(outside: Floats, body: Body) -> Floats:
+    """How far, in metres, a grid over the chart lies from each of the skin's vertices under it."""
+    gaps = np.linalg.norm(outside - chart().on(body.vertices), axis=-1).ravel()
+    return gaps[_nearest_places()] * MM * ramp(neck_level(template().vertices / MM), 55, 42)
+
 
 def drape(body: Body, rng: np.random.Generator) -> Torso:
     """Cloth that hugs the neck, rests on the shoulders and spans the hollows."""
     skin = chart().on(body.vertices)
     normals = grid_normals(blur(skin, 2), closed=True)
     drops = DROPS[:, None]
+    normals = unit(mix(normals, blur(normals, 6), ramp(drops, 60, 160)[..., None]))
     ease = np.interp(drops, [10, 70, 170, 300], [1.6, 2.5, 5, 9])
     tension = np.interp(drops, [-40, 10, 60], [0, 0.5, 1])
     height = np.broadcast_to(ease, skin.shape[:2])
-    for sigma in (3, 3, 2, 2, 1.5, 1):
+    for sigma in (4, 4, 3, 3, 3, 2, 2, 1.5, 1):
         pulled = blur(skin + normals * height[..., None], sigma) - skin
         height = np.maximum((pulled * normals).sum(axis=-1) * tension, ease)
     cloth = skin + normals * height[..., None]
