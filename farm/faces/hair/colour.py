@@ -13,7 +13,7 @@ from farm.geometry.colour import hex_colour
 from farm.spec.hair import Bleach, Dye, HairSpec
 
 # From the least melanin to the most.
-ASH = np.log([hex_colour(code) for code in ("#dcc9a4", "#ad9069", "#6e5640", "#3a2c23", "#171413")])
+ASH = np.log([hex_colour(code) for code in ("#dcc398", "#ad8c62", "#6e5640", "#3a2c23", "#171413")])
 GINGER = np.log([hex_colour(code) for code in ("#dfae78", "#bc7038", "#853f1e", "#492316", "#1d1310")])
 WHITE = hex_colour("#d9d6d0")
 DYES: dict[Dye, str] = {
@@ -42,6 +42,10 @@ class Colouring:
     @property
     def at_roots(self) -> Floats:
         return mix(pigment(self.melanin, self.redness), WHITE * 0.7, self.grey**1.5)
+
+    @property
+    def fairness(self) -> float:
+        return float(ramp(self.melanin, 0.7, 0.2))
 
     @property
     def name(self) -> str:
@@ -86,8 +90,12 @@ class Colouring:
                 grown = ramp(lengths + 20 * streaks[:, None], 70, 300) ** 2 * 0.7
             colours = mix(colours, pigment(self.bleached_melanin, 0.2), grown[..., None])
         # Absorption varies from hair to hair and from lock to lock, and the sun fades the ends.
-        depth = (1 + 0.2 * (shade - 0.5) - 0.055 * streaks)[:, None] - 0.07 * np.minimum(lengths / 250, 1)
+        depth = (1 + 0.2 * (shade - 0.5) - 0.06 * streaks)[:, None] + 0.22 * ramp(
+            lengths, 90, 0
+        ) * self.fairness
+        depth -= 0.07 * np.minimum(lengths / 250, 1)
         painted: Floats = np.exp(np.log(colours, dtype=np.float32) * depth.astype(np.float32)[..., None])
+        painted *= np.exp(0.13 * np.minimum(streaks, 1.2) + 0.5 * (lot - 0.7))[:, None, None]
         return painted
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from farm.faces.hair.beard import Beard, beard_colouring, usual_beards
 from farm.faces.hair.brows import Brows, brow_colouring, usual_fullness
 from farm.faces.hair.colour import draw_colouring, pigment
 from farm.faces.hair.follicles import template_places
@@ -61,6 +62,15 @@ def grow_hair(
         strands += scalp.grow(scalp_strands or strand_count(style, side), colouring)
         roots.append(Roots(scalp.tint(), 0.7 * colouring.at_roots))
 
+    beard_style = stream.choice("beard", spec.beard.style or usual_beards(identity))
+    if beard_style != "none":
+        beard, colour = Beard(beard_style, identity, stream / "beard"), beard_colouring(colouring)
+        strands += beard.grow(space, colour, FRAME / side)
+        roots += [
+            Roots(beard.shadow(), colour.at_roots, shaved=True),
+            Roots(beard.tint(), 0.7 * colour.at_roots),
+        ]
+
     has_brows = stream.chance("brows", spec.brows.chance)
     if has_brows:
         draws, colour = stream / "brows", brow_colouring(colouring)
@@ -81,7 +91,7 @@ def grow_hair(
     attributes = {
         "hair": family,
         **colouring.attributes,
-        "beard": "none",
+        "beard": beard_style,
         "brows": has_brows,
         "lashes": has_lashes,
     }
