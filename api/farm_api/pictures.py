@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from farm.classes import FaceClass
+from farm.datasets.codecs import UNREADABLE
 from farm.datasets.layout import KINDS
 from farm.datasets.preview import PALETTE
 from farm.errors import Conflict
@@ -54,7 +55,7 @@ def legend() -> list[FaceClassInfo]:
 def _decoded(kind: str, data: bytes) -> NDArray[Any]:
     try:
         return np.asarray(KINDS[kind].decode(data))
-    except (OSError, ValueError, RuntimeError):
+    except UNREADABLE:
         raise Conflict(f"The sample's {kind} file is damaged. Repair the job to render it again") from None
 
 

@@ -135,7 +135,8 @@ def test_a_large_body_is_refused_with_or_without_a_length(idle):
 def test_other_errors_are_problem_documents_too(idle):
     problem(idle.http.get("/v1/jobs/nothing"), 404)
     problem(idle.http.get("/nothing"), 404)
-    problem(idle.http.put("/v1/jobs"), 405)
+    problem(refused := idle.http.put("/v1/jobs"), 405)
+    assert refused.headers["allow"] == "POST, GET"
     assert problem(idle.http.get("/v1/jobs?limit=0"), 422)["errors"][0]["field"] == "limit"
 
 

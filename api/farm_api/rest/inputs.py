@@ -41,15 +41,16 @@ async def body_fields(request: Request) -> dict[str, Any]:
     return await run_in_threadpool(parse_spec, await raw_body(request), _FORMATS.get(media_type, "json"))
 
 
+def json_body(schema: dict[str, str]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
 class Body[M: BaseModel]:
     """A dependency that gives the checked body, and the OpenAPI text that describes it."""
 
     def __init__(self, model: type[M]) -> None:
         self.model = model
-        schema = {"$ref": f"#/components/schemas/{model.__name__}"}
-        self.openapi = {
-            "requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}
-        }
+        self.openapi = json_body({"$ref": f"#/components/schemas/{model.__name__}"})
 
     async def __call__(self, request: Request) -> M:
         return await run_in_threadpool(validate, self.model, await body_fields(request))

@@ -9,7 +9,7 @@ from farm.spec.loading import validate
 from farm.views import Attempt, Bin, Event, FailureGroup, Job, JobState, Page, SampleInfo
 from farm_api.messages import Extension, Forecast, Relabelling, Repair, Verification
 from farm_api.rest.auth import OwnJob, Reader, Submitter, TheFarm, allows
-from farm_api.rest.inputs import PRINTABLE, After, Body, Index, JobId, Limit, body_fields
+from farm_api.rest.inputs import PRINTABLE, After, Body, Index, JobId, Limit, body_fields, json_body
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
 
@@ -41,7 +41,7 @@ def estimate_job(
     return Forecast(estimate=estimate)
 
 
-@router.post("/check", openapi_extra={"requestBody": {"content": {"application/json": {"schema": {}}}}})
+@router.post("/check", openapi_extra=json_body({"type": "object"}))
 def check_spec(fields: Annotated[dict[str, Any], Depends(body_fields)]) -> dict[str, Any]:
     """Check a spec, in which `count` may be missing, and give its fields back as JSON."""
     validate(JobSpec, {"count": 1} | fields)

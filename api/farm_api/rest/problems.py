@@ -77,8 +77,13 @@ async def _bad_parameter(_: Request, error: RequestValidationError) -> JSONRespo
     return _invalid([FieldProblem(field=str(one["loc"][-1]), message=one["msg"]) for one in error.errors()])
 
 
-async def _bad_request(_: Request, error: HTTPException) -> JSONResponse:
-    return problem(error.status_code, error.detail, headers=error.headers)
+async def _bad_request(request: Request, error: HTTPException) -> JSONResponse:
+    headers = error.headers
+    # Starlette names only the methods of the first route with this path.
+    if error.status_code == 405 and (route := request.scope.get("route")):
+        methods = request.app.openapi()["paths"].get(route.path, {})
+        headers = {"Allow": ", ".join(methods).upper()} if methods else headers
+    return problem(error.status_code, error.detail, headers=headers)
 
 
 def _invalid(errors: list[FieldProblem]) -> JSONResponse:
