@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 ROOT = Path(__file__).parent.parent
+_ports = iter(random.SystemRandom().sample(range(20000, 32000), 12000))
 
 
 def find_program(name):
@@ -29,12 +30,12 @@ def find_program(name):
 
 
 def free_port():
-    """A port below the kernel's ephemeral range, so that it stays free while its server is down."""
-    while True:
-        port = random.SystemRandom().randrange(12000, 32000)
+    """A port that stays free while its server is down: neither Ray nor the kernel hands it out."""
+    for port in _ports:
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port))
             return port
+    raise RuntimeError("No port is free")
 
 
 def wait_until(condition, what, seconds=180):
@@ -45,6 +46,11 @@ def wait_until(condition, what, seconds=180):
             raise TimeoutError(f"Waited {seconds} s for {what}")
         time.sleep(0.1)
     return result
+
+
+def _alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
 
 
 class Server:
@@ -99,7 +105,7 @@ class Server:
                 with suppress(psutil.NoSuchProcess):
                     child.kill()
             self.process.wait()
-            psutil.wait_procs(children, timeout=5)
+            wait_until(lambda: not any(map(_alive, children)), "killed processes to end")
 
     def __enter__(self):
         try:
@@ -228,6 +234,12 @@ class SeaweedFS(Server):
             client.delete_object(Bucket=self.bucket, Key="ready")
             return True
         return False
+
+    def __exit__(self, *_):
+        super().__exit__()
+        for port in self.ports.values():
+            for left_behind in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                left_behind.unlink()
 
     def new_url(self):
         """The `s3://` URL of a new, empty prefix."""

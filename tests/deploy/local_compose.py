@@ -22,6 +22,7 @@ from tests.servers import ROOT, Postgres, Server, find_program, free_port
 
 # Programs that other images start by themselves.
 ENTRYPOINTS = {"prom/prometheus": ["prometheus"]}
+PATH = (Path(__file__).with_name("bin"), Path(sys.executable).parent, ROOT / "deploy", os.environ["PATH"])
 # Every container has these ports to itself.
 PRIVATE_PORTS = ("8077",)
 
@@ -87,7 +88,7 @@ class LocalService(Server):
         self.environment = {key: self.localised(value) for key, value in environment.items()}
         self.environment |= compose.extra_environment | LOOPBACK_ENVIRONMENT
         self.environment |= {
-            "PATH": f"{Path(sys.executable).parent}:{ROOT / 'deploy'}:{os.environ['PATH']}",
+            "PATH": os.pathsep.join(map(str, PATH)),
             "HOSTNAME": "127.0.0.1",
             "RAY_TMPDIR": str(compose.folder),  # Ray's nodes all use the head's path.
             "TEST_SERVICE": str(self.folder),
@@ -135,15 +136,20 @@ class LocalService(Server):
         else:
             assert self.process.wait(300) == 0, self.log.read_text()
 
-    def __exit__(self, *_):
-        print(f"--- {self.name}\n{self.log.read_text()[-3000:]}")
-        # As a container's end would, this also ends the daemons that the command left behind.
+    def processes(self):
+        """All that a container would hold, with the daemons that the command left behind."""
+        found = set()
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 if process.environ().get("TEST_SERVICE") == str(self.folder):
-                    for member in [*process.children(recursive=True), process]:
-                        with suppress(psutil.NoSuchProcess):
-                            member.kill()
+                    found |= {process, *process.children(recursive=True)}
+        return found
+
+    def __exit__(self, *_):
+        print(f"--- {self.name}\n{self.log.read_text()[-3000:]}")
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
         super().__exit__()
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import boto3
 import httpx
+import psutil
 import pytest
 from botocore.exceptions import ClientError
 from farm_workers.ray_start import QUIET_ENVIRONMENT
@@ -84,6 +85,16 @@ def test_the_stack_finishes_a_job(stack, job):
     s3 = s3_client(stack, (stack.volume("store-secret") / "secret_key").read_text())
     names = {Path(item["Key"]).name for item in s3.list_objects_v2(Bucket="facefarm")["Contents"]}
     assert names >= {"manifest.json", "000000.png", "000001_seg.png"}
+
+
+def test_the_local_stack_stays_on_loopback(stack, job):
+    pids = {
+        process.pid
+        for name in ("ray-head", "worker", "dispatcher")
+        for process in stack.running[name].processes()
+    }
+    sockets = [socket for socket in psutil.net_connections("tcp") if socket.pid in pids]
+    assert {socket.laddr.ip.removeprefix("::ffff:") for socket in sockets} == {"127.0.0.1"}
 
 
 def test_nothing_opens_without_its_drawn_secret(stack):
