@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from farm.spec.base import SpecModel
 from farm.spec.distributions import Chance, Choice, Normal, Number, within
@@ -18,11 +18,11 @@ Share = Annotated[Number, within(0, 1)]
 
 EYE_CAMERA_DEFAULTS = {
     "yaw": [-15.0, 15.0],
-    "pitch": [0.0, 28.0],
+    "pitch": [0.0, 24.0],
     "distance": [0.04, 0.06],
     "depth_of_field": 0.0,
 }
-NEAREST_PORTRAIT = 0.3  # metres; any nearer, and the camera could be inside a hat's brim or a hand
+NEAREST = {"portrait": 0.3, "eye": 0.025}  # metres; any nearer could be inside a brim, a hand or the nose
 
 
 class CameraSpec(SpecModel):
@@ -31,15 +31,15 @@ class CameraSpec(SpecModel):
     yaw: Annotated[Number, within(-180, 180)] = Normal(mean=0, sd=28, min=-90, max=90)
     """Degrees by which the face is seen turned to the subject's left. For `eye` the default is [-15, 15]."""
     pitch: Annotated[Number, within(-60, 60)] = Normal(mean=0, sd=11, min=-35, max=35)
-    """Degrees by which the face is seen turned up. For `eye` the default is [0, 28]."""
+    """Degrees by which the face is seen turned up. For `eye` the default is [0, 24]."""
     roll: Annotated[Number, within(-180, 180)] = Normal(mean=0, sd=3.5, min=-15, max=15)
     """Degrees by which the picture is turned clockwise from level. The head's own tilt adds to it."""
     zoom: Annotated[Number, within(0.5, 4)] = [0.92, 1.12]
     """At 1 the head, or the eye, fills about two thirds of the shorter side, whatever its real size."""
     shift: Annotated[Number, within(-0.3, 0.3)] = Normal(mean=0, sd=0.025, min=-0.07, max=0.07)
-    """How far right and down of the centre the subject is, as a share of the shorter side. Drawn for each."""
-    distance: Annotated[Number, within(0.025, 10)] = Normal(mean=0.9, sd=0.6, min=0.45, max=2.5)
-    """Metres to the face, at least 0.3; the focal length follows. For `eye` the default is [0.04, 0.06]."""
+    """How far right, and how far down, of the centre the subject is, as a share of the shorter side."""
+    distance: Number = Normal(mean=0.9, sd=0.6, min=0.45, max=2.5)
+    """Metres to the face, 0.3 to 10; the focal length follows. For `eye`, from 0.025, by default [0.04, 0.06]."""
     depth_of_field: Chance = 1.0
     """The chance that the lens blurs what is not as far away as the eyes. For `eye` the default is 0."""
     f_number: Annotated[Number, within(1.4, 64)] = Normal(mean=2.8, sd=3, min=1.8, max=11)
@@ -55,18 +55,10 @@ class CameraSpec(SpecModel):
         is_eye = isinstance(given, dict) and given.get("kind") == "eye"
         return EYE_CAMERA_DEFAULTS | given if is_eye else given
 
-    @model_validator(mode="after")
-    def _clear_of_the_subject(self) -> "CameraSpec":
-        distance = self.distance
-        if isinstance(distance, Normal):
-            nearest = distance.min or 0.0
-        else:
-            nearest = distance[0] if isinstance(distance, list) else distance
-        if self.kind == "portrait" and nearest < NEAREST_PORTRAIT:
-            raise ValueError(
-                f"a portrait's distance must be at least {NEAREST_PORTRAIT} metres; give a bell curve a min"
-            )
-        return self
+    @field_validator("distance")
+    @classmethod
+    def _clear_of_the_subject(cls, distance: Number, info: ValidationInfo) -> Number:
+        return within(NEAREST[info.data.get("kind", "eye")], 10).check(distance)
 
 
 class LightSpec(SpecModel):
@@ -75,20 +67,21 @@ class LightSpec(SpecModel):
     kind: Choice[LightKind] = {"hdri": 34, "sky": 22, "room": 26, "studio": 18}
     """A photographed place, a made-up sky, room or studio, or the same white light from all sides."""
     hdri: Choice[Hdri] = {
-        "city": 3, "courtyard": 3, "forest": 3, "interior": 3, "night": 1, "studio": 1, "sunrise": 2, "sunset": 2,
+        "city": 3, "courtyard": 3, "forest": 3, "interior": 3,
+        "night": 1, "studio": 1, "sunrise": 2, "sunset": 2,
     }  # fmt: skip
     """Which of Blender's HDRIs, when the kind is `hdri`."""
     azimuth: Annotated[Number, within(-180, 180)] = Normal(mean=0, sd=52)
     """Degrees from the front to the main light, towards the subject's left."""
-    elevation: Annotated[Number, within(-60, 90)] = Normal(mean=27, sd=15, min=-5, max=65)
+    elevation: Annotated[Number, within(-60, 90)] = Normal(mean=31, sd=14, min=-5, max=65)
     """Degrees from the horizon up to the main light. An HDRI keeps its own."""
-    hardness: Share = Normal(mean=0.3, sd=0.33)
+    hardness: Share = Normal(mean=0.4, sd=0.3)
     """From 0, a broad main light with pale shadows, to 1, a small one with deep shadows."""
     temperature: Annotated[Number, within(2000, 12000)] = Normal(mean=5600, sd=1200, min=2900, max=9000)
     """Kelvin of the main light. An HDRI is tinted by it, and is unchanged at 6500."""
-    fill: Share = Normal(mean=0.6, sd=0.15, min=0.25, max=0.85)
+    fill: Share = Normal(mean=0.52, sd=0.14, min=0.25, max=0.8)
     """A soft light is added until the front gets this share of what the brightest side gets. 0 adds none."""
-    lamps: Chance = 0.3
+    lamps: Chance = 0.35
     """The chance of one or two more lamps, beside or behind the subject; some are coloured."""
     flash: Chance = 0.06
     """The chance of a flash on the camera."""
@@ -100,7 +93,7 @@ class BackgroundSpec(SpecModel):
     colour: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] = "#808080"
     """The sRGB code of the kind `colour`, such as "#00b140". The film leaves it exact."""
     distance: Annotated[Number, within(0.1, 1000)] | None = None
-    """Metres behind the subject, which decides how much the lens blurs it. If left out, it goes with the kind."""
+    """Metres behind the subject; the farther, the more blurred. If left out, it goes with the kind."""
     brightness: Annotated[Number, within(-6, 6)] = Normal(mean=0, sd=0.6, min=-2, max=1.5)
     """Stops above what is usual for the kind."""
 
@@ -125,8 +118,10 @@ class FilmSpec(SpecModel):
     """The tone curve's slope at the skin's brightness; 1 is linear."""
     saturation: Annotated[Number, within(0, 2)] = Normal(mean=1, sd=0.08, min=0.75, max=1.2)
     """0 is black and white, and 1 is natural."""
-    sharpening: Annotated[Number, within(0, 2)] = [0.15, 0.65]
+    sharpening: Annotated[Number, within(0, 2)] = [0.1, 0.55]
     """The strength of an unsharp mask about a pixel wide."""
+    glare: Annotated[Number, within(0, 0.5)] = [0.0, 0.04]
+    """The share of the light that the lens scatters into a halo."""
     vignette: Annotated[Number, within(0, 3)] = [0.0, 0.6]
     """Stops lost in the corners."""
     noise: Annotated[Number, within(0, 30)] = Normal(mean=0.8, sd=1.3, min=0.3, max=5)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from farm.faces.rig import Body
-from farm.faces.scene import Attributes, Lamp, Lighting
-from farm.faces.stage.light import Light
+from farm.faces.scene import Lamp, Lighting
 from farm.faces.stage.panorama import HEIGHT, WIDTH
 from farm.faces.streams import Stream
 from farm.geometry.arrays import Floats
@@ -14,11 +13,11 @@ LED_RADIUS = 0.0017
 
 
 def infrared_albedo(skin_colour: Floats) -> Floats:
-    """Red stands in for near infrared, which melanin absorbs less."""
-    return np.full(3, skin_colour[0] ** 0.6 * 0.8)
+    """Skin in near infrared, which melanin absorbs far less than it does red."""
+    return np.full(3, 0.72 * skin_colour[0] ** 0.35, np.float32)
 
 
-def light_eye(spec: CameraSpec, body: Body, side: int, stream: Stream) -> Light:
+def light_eye(spec: CameraSpec, body: Body, side: int, stream: Stream) -> Lighting:
     """A ring of LEDs before one eye, each of which glints on the cornea, and a little stray light."""
     count, rng = round(stream.number("leds", spec.leds)), stream.rng("ring")
     ball = body.figure.eyes[side]
@@ -37,5 +36,4 @@ def light_eye(spec: CameraSpec, body: Body, side: int, stream: Stream) -> Light:
         for position in body.with_head(ball.centre + offsets)
     )
     stray = np.full((HEIGHT // 16, WIDTH // 16, 3), rng.uniform(0.02, 0.1), np.float32)
-    attributes: Attributes = {"leds": count}
-    return Light(Lighting(stray, lamps), "uniform", None, attributes)
+    return Lighting(stray, lamps)

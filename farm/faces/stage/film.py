@@ -7,7 +7,7 @@ import numpy as np
 
 from farm.faces.stage.panorama import luminance
 from farm.faces.streams import Stream
-from farm.geometry.arrays import Floats
+from farm.geometry.arrays import Floats, mix
 from farm.geometry.colour import LUMINANCE, to_srgb
 from farm.spec.stage import FilmSpec
 
@@ -25,6 +25,7 @@ class Film:
     contrast: float
     saturation: float
     sharpening: float
+    glare: float
     vignette: float
     noise: float
 
@@ -35,7 +36,7 @@ def draw_film(spec: FilmSpec, stream: Stream) -> Film:
 
 def skin_level(skin_colour: Floats) -> float:
     """How bright the lit side of a face should come out. Dark skin is opened up, and stays the darker."""
-    return float(0.9 * luminance(skin_colour) ** 0.76)
+    return float(0.8 * luminance(skin_colour) ** 0.72)
 
 
 def balance(film: Film, illuminant: Floats) -> Floats:
@@ -76,16 +77,26 @@ def _vignette(height: int, width: int, stops: float) -> Floats:
     return falloff
 
 
+def _glare(light: Floats) -> Floats:
+    """Light that the lens has scattered, which wraps a bright background round the subject's outline."""
+    height, width = light.shape[:2]
+    small = cv2.resize(light.clip(0, WHITE), (width // 8, height // 8), interpolation=cv2.INTER_AREA)
+    spread = cv2.GaussianBlur(small, (0, 0), min(height, width) / 250)
+    return np.asarray(cv2.resize(spread, (width, height)), np.float32).reshape(light.shape)
+
+
 def print_film(film: Film, light: Floats, pivot: float, rng: np.random.Generator) -> Floats:
     """Levels out of 255 from (H, W, 3) metered and balanced light, or (H, W, 1) for a monochrome sensor."""
     height, width, channels = light.shape
-    light = light * (_vignette(height, width, film.vignette) * 2**film.exposure)
+    light = mix(light, _glare(light), film.glare) * (
+        _vignette(height, width, film.vignette) * 2**film.exposure
+    )
     if channels == 3:
         # Contrast in each channel would itself deepen colours.
-        kept = film.saturation / film.contrast**0.75
+        kept = film.saturation / film.contrast**0.55
         light = np.asarray(cv2.transform(light, kept * np.eye(3) + (1 - kept) * LUMINANCE[None]), np.float32)
     steps = np.sqrt(light.clip(0, WHITE) * ((CURVE_STEPS - 1) ** 2 / WHITE)) + 0.5
-    levels = _tone_curve(film.contrast, pivot).take(steps.astype(np.int32))
+    levels: Floats = _tone_curve(film.contrast, pivot).take(steps.astype(np.int32))
     detail = levels - cv2.GaussianBlur(levels, (5, 5), 0.9).reshape(levels.shape)
     levels += (film.sharpening * detail).clip(-10, 10)  # any more draws haloes round the outline
     if film.noise:

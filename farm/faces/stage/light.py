@@ -59,7 +59,7 @@ def falling_on(lighting: Lighting, point: Floats, facing: Floats) -> Floats:
     colour = on_card(lighting.environment, facing)
     for lamp in lighting.lamps:
         offset = lamp.position - point
-        colour = colour + lamp.intensity * max(unit(offset) @ facing, 0) / (offset @ offset)
+        colour = colour + lamp.intensity * max(float(unit(offset) @ facing), 0) / (offset @ offset)
     return colour
 
 
@@ -72,11 +72,12 @@ def _patches(wavelength: float, rng: np.random.Generator) -> Floats:
 def _photographed(place: Place, main: MainLight) -> Floats:
     """The HDRI with its sun or lamps spread and dimmed, as by thin cloud or a shade."""
     light = place.light()
-    ambient = light * np.minimum(1, 8 / np.maximum(luminance(light), 1e-6))[..., None]
+    ambient = light * np.minimum(1, 6 / np.maximum(luminance(light), 1e-6))[..., None]
     peaks = np.pad(light - ambient, ((0, 0), (32, 32), (0, 0)), mode="wrap")
     peaks = np.asarray(cv2.GaussianBlur(peaks, (0, 0), 0.5 + 7 * (1 - main.hardness) ** 2), "f4")[:, 32:-32]
-    most = (0.7 + 2.3 * main.hardness**2) * mean_light(ambient)
-    return (ambient + peaks * min(1, most / max(mean_light(peaks), 1e-6))) * glow(main.temperature) ** 0.6
+    most = (0.9 + 2.3 * main.hardness**2) * mean_light(ambient)
+    light = ambient + peaks * min(1, most / max(mean_light(peaks), 1e-6))
+    return light * glow(main.temperature) ** 0.6
 
 
 def _sky(main: MainLight, rng: np.random.Generator) -> Floats:
@@ -90,7 +91,7 @@ def _sky(main: MainLight, rng: np.random.Generator) -> Floats:
     sky = mix(sky, GROUNDS[rng.integers(len(GROUNDS))].astype("f4"), ramp(up, skyline + 0.03, skyline - 0.03))
     above = sky * ABOVE_HORIZON + main.panel(45, 2, 0.7 + 2.6 * main.hardness**1.5)
     ground = GROUNDS[rng.integers(len(GROUNDS))] * on_card(above, towards(0, 90))
-    return above + (1 - ABOVE_HORIZON) * ground.astype(np.float32)
+    return np.asarray(above + (1 - ABOVE_HORIZON) * ground, np.float32)
 
 
 def _room(main: MainLight, rng: np.random.Generator) -> Floats:
@@ -101,7 +102,7 @@ def _room(main: MainLight, rng: np.random.Generator) -> Floats:
         * np.exp(0.5 * _patches(0.6, rng))
         * mix(floor, np.ones(3, "f4"), ramp(DIRECTIONS[..., 1:2], -0.6, 0))
     )
-    light = walls * (0.26 - 0.16 * main.hardness) + main.panel(60, 12, 1, rng.uniform(0.7, 1.5))
+    light: Floats = walls * (0.2 - 0.13 * main.hardness) + main.panel(60, 12, 1, rng.uniform(0.7, 1.5))
     bulbs = glow(float(np.clip(main.temperature, 3200, 6000) * rng.uniform(0.7, 1)))
     for _ in range(rng.integers(0, 3)):
         size = (rng.uniform(8, 30), rng.uniform(6, 12))
@@ -111,14 +112,21 @@ def _room(main: MainLight, rng: np.random.Generator) -> Floats:
 
 def _studio(main: MainLight, rng: np.random.Generator) -> Floats:
     white = glow(main.temperature)
-    light = main.panel(55, 8, 1, rng.uniform(1, 1.4)) + white * rng.uniform(0.03, 0.13)
+    light = main.panel(55, 8, 1, rng.uniform(1, 1.4)) + white * rng.uniform(0.02, 0.09)
     other_side = -np.copysign(1, main.azimuth)
     light += soft_box(
-        other_side * rng.uniform(10, 60), rng.uniform(-25, 10), (55, 55), white * rng.uniform(0.05, 0.3)
+        other_side * rng.uniform(10, 60), rng.uniform(-25, 10), (55, 55), white * rng.uniform(0.04, 0.22)
     )
     return light + soft_box(
         other_side * rng.uniform(125, 170), rng.uniform(15, 55), (16, 40), white * rng.uniform(0, 0.9)
     )
+
+
+def _flagged(light: Floats, main: MainLight) -> Floats:
+    """Darker below and away from the main light, which gives the face its form."""
+    slant = unit(towards(main.azimuth, 35) * np.array([1.5, 1, 0.6]))
+    flagged: Floats = light * np.exp((0.55 + 0.5 * main.hardness) * cosines(slant))[..., None]
+    return flagged
 
 
 def _lamps(rng: np.random.Generator) -> Floats:
@@ -141,7 +149,8 @@ def _filled(light: Floats, share: float, main: MainLight, rng: np.random.Generat
     lack = max(share - float(luminance(front)), 0)
     azimuth = np.copysign(rng.uniform(5, 35), main.azimuth)
     colour = np.sqrt(front / luminance(front) * glow(main.temperature))
-    return light / brightest + soft_box(azimuth, rng.uniform(8, 30), (45, 45), 1.1 * lack * colour)
+    filler = soft_box(azimuth, rng.uniform(8, 30), (45, 45), colour)
+    return light / brightest + filler * (lack / float(luminance(on_card(filler, FRONT))))
 
 
 def _flash(camera: Camera, rng: np.random.Generator) -> Lamp:
@@ -160,11 +169,11 @@ def draw_light(spec: LightSpec, camera: Camera, stream: Stream) -> Light:
     place = None
     if kind == "hdri":
         place = Place(stream.choice("hdri", spec.hdri), main.azimuth, stream.chance("mirrored", 0.5))
-        light = _photographed(place, main)
+        light = _flagged(_photographed(place, main), main)
     elif kind == "uniform":
         light = np.ones((HEIGHT, WIDTH, 3), np.float32)
     else:
-        light = {"sky": _sky, "room": _room, "studio": _studio}[kind](main, stream.rng(kind))
+        light = _flagged({"sky": _sky, "room": _room, "studio": _studio}[kind](main, stream.rng(kind)), main)
     light = _filled(light, stream.number("fill", spec.fill), main, stream.rng("filler"))
     has_lamps, has_flash = stream.chance("lamps", spec.lamps), stream.chance("flash", spec.flash)
     if has_lamps:

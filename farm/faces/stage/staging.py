@@ -11,7 +11,7 @@ from farm.faces.rig import Body
 from farm.faces.scene import Attributes, Camera, Lighting, Mesh
 from farm.faces.stage.backdrop.view import Backdrop, draw_backdrop
 from farm.faces.stage.camera import place_camera
-from farm.faces.stage.eye_tracker import infrared_albedo, light_eye
+from farm.faces.stage.eye_tracker import light_eye
 from farm.faces.stage.film import Film, balance, draw_film, meter, print_film, skin_level
 from farm.faces.stage.light import draw_light, falling_on
 from farm.faces.stage.occluder.gestures import draw_occluder
@@ -20,14 +20,15 @@ from farm.faces.streams import Stream
 from farm.geometry.arrays import Bools, Bytes, Floats, mix
 from farm.geometry.colour import to_srgb
 from farm.spec.dataset import DatasetSpec
-from farm.spec.stage import OccluderSpec
+
+INFRARED_LEVEL = 0.4  # of the brighter parts, which leaves the glints far above all else
 
 
 def _clean_edges(traced: Floats) -> tuple[Floats, Floats]:
     """Premultiplied colour and coverage. Cycles denoises only the colour, so at edges the two disagree."""
-    alpha = np.asarray(cv2.GaussianBlur(np.ascontiguousarray(traced[..., 3]), (3, 3), 0.5), np.float32)
+    alpha = np.asarray(cv2.GaussianBlur(np.ascontiguousarray(traced[..., 3]), (3, 3), 0.62), np.float32)
     colour, edge = traced[..., :3].copy(), alpha < 0.999
-    around = cv2.GaussianBlur(traced, (3, 3), 0.7)
+    around = cv2.GaussianBlur(traced, (3, 3), 0.8)
     colour[alpha == 0] = 0
     edge &= alpha > 0
     colour[edge] = around[edge, :3] * (alpha[edge] / np.maximum(around[edge, 3], 1e-4))[:, None]
@@ -50,15 +51,14 @@ class Staging:
         colour, alpha = _clean_edges(traced)
         skin = (segmentation == FaceClass.SKIN) | (segmentation == FaceClass.NOSE)
         if self.backdrop is None:
-            levels = self._infrared(colour[..., :1], skin).repeat(3, axis=2)
+            levels = self._infrared(colour[..., :1]).repeat(3, axis=2)
         else:
             levels = self._portrait(colour, alpha, skin, self.backdrop)
         return (levels + 0.5).clip(0, 255).astype(np.uint8)
 
-    def _infrared(self, red: Floats, skin: Bools) -> Floats:
-        level = skin_level(infrared_albedo(self.skin_colour))
-        lit = np.quantile(red[skin] if skin.any() else red, 0.75)
-        return print_film(self.film, red * (level / max(lit, 1e-9)), level, self.film_stream.rng("grain"))
+    def _infrared(self, red: Floats) -> Floats:
+        gain = INFRARED_LEVEL / max(float(np.quantile(red[::2, ::2], 0.9)), 1e-9)
+        return print_film(self.film, red * gain, INFRARED_LEVEL, self.film_stream.rng("grain"))
 
     def _portrait(self, colour: Floats, alpha: Floats, skin: Bools, backdrop: Backdrop) -> Floats:
         ahead = self.camera.rotation[2]
@@ -79,21 +79,16 @@ def set_stage(
     spec: DatasetSpec, body: Body, skin_colour: Floats, streams: Callable[[str], Stream]
 ) -> Staging:
     camera, lens = place_camera(spec, body, streams("camera"))
-    if spec.camera.kind == "eye":
-        light = light_eye(spec.camera, body, int(lens["camera_eye"] == "left"), streams("light"))
-        backdrop, occluder = None, OccluderSpec(kind="none")
-    else:
-        light = draw_light(spec.light, camera, streams("light"))
-        backdrop = draw_backdrop(spec.background, light, streams("background"))
-        occluder = spec.occluder
-    gesture, occluders = draw_occluder(occluder, body, skin_colour, streams("occluder"))
-    attributes = {
-        **lens,
-        **light.attributes,
-        "background": backdrop.kind if backdrop else "none",
-        "occluder": gesture,
-    }
     film = draw_film(spec.film, streams("film"))
+    if spec.camera.kind == "eye":
+        leds = light_eye(spec.camera, body, int(lens["camera_eye"] == "left"), streams("light"))
+        return Staging(
+            camera, leds, (), {**lens, "leds": len(leds.lamps)}, skin_colour, None, film, streams("film")
+        )
+    light = draw_light(spec.light, camera, streams("light"))
+    backdrop = draw_backdrop(spec.background, light, streams("background"))
+    gesture, occluders = draw_occluder(spec.occluder, body, skin_colour, streams("occluder"))
+    attributes = {**lens, **light.attributes, "background": backdrop.kind, "occluder": gesture}
     return Staging(
         camera, light.lighting, occluders, attributes, skin_colour, backdrop, film, streams("film")
     )

@@ -66,7 +66,7 @@ def _curtain(canvas: Canvas, box: Box) -> None:
 def _window(canvas: Canvas, box: Box) -> None:
     left, top, width, height = box
     canvas.photograph(box, canvas.between(0.6, 1.8), ("city", "forest", "sunrise", "sunset", "courtyard"))
-    frame, bar = np.full(3, canvas.rng.choice([0.04, 0.35, 0.5])), canvas.between(0.008, 0.022)
+    frame, bar = np.ones(3) * canvas.rng.choice([0.04, 0.35, 0.5]), canvas.between(0.008, 0.022)
     if canvas.rng.random() < 0.3:
         for y in np.arange(top, top + height * canvas.between(0.4, 1), 0.024):
             canvas.block((left, y, width, 0.013), np.full(3, 0.45))

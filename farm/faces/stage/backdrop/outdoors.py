@@ -1,5 +1,7 @@
 """Trees, hills, masonry and streets, by day and by night."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from farm.faces.stage.backdrop.canvas import DOWN, Canvas
@@ -110,7 +112,7 @@ def street(canvas: Canvas) -> None:
     _sky(canvas, vanishing[1])
     canvas.block((0, vanishing[1], 1, 1), np.full(3, canvas.between(0.1, 0.3)))
     depths = 14 * 0.68 ** np.arange(11)
-    for far, near in zip(depths, depths[1:], strict=False):
+    for far, near in pairwise(depths):
         for side in (-0.55, 0.55):
             _facade(canvas, vanishing, side, near, far)
         if near < 0.9:

@@ -67,7 +67,8 @@ def _hdri_view(place: Place, camera: Camera, size: tuple[int, int], rng: np.rand
     ahead = ahead * np.array([1, 0.5, 1], np.float32) * rng.uniform(0.75, 1.2)
     seen = place.view(x[..., None] * right + y[..., None] * down + ahead)
     usual = np.exp(np.log(luminance(seen[::4, ::4]) + 1e-4).mean())
-    return np.minimum(seen * np.float32((0.03 if place.name in ("night", "studio") else 0.17) / usual), 30)
+    level = 0.03 if place.name in ("night", "studio") else 0.17
+    return (seen * (level / float(usual))).clip(0, 30)
 
 
 def _canvas_view(canvas: Canvas, camera: Camera, size: tuple[int, int]) -> Floats:
@@ -107,7 +108,7 @@ class Backdrop:
     stream: Stream
 
     def paint(self, camera: Camera, tint: Floats) -> Floats:
-        """(H, W, 3) light as the film should get it, with mid grey near 0.18. `tint` is the light's colour."""
+        """(H, W, 3) light for the film, with mid grey near 0.18. `tint` is the light's colour."""
         rng, shape = self.stream.rng("painting"), (camera.height, camera.width, 3)
         if self.kind == "colour":
             return np.broadcast_to(hex_colour(self.spec.colour), shape)

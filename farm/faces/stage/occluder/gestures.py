@@ -68,25 +68,91 @@ _HOLD = Gesture(
 )
 GESTURES: dict[OccluderKind, tuple[Gesture, ...]] = {
     "chin_rest": (
-        Gesture((LOOSE_FIST,) * 4, THUMB_BESIDE, (-0.25, 1, -0.1), (-0.6, 0, -0.8), CHIN, (0.012, -0.012, 0.012), (0, -0.45, 0.9)),
-        Gesture(((25, 45, 25), LOOSE_FIST, FIST, FIST), THUMB_BESIDE, (-0.4, 1, 0), (-0.7, -0.2, -0.7), CHIN, (0.012, -0.012, 0.02), (0, -0.3, 1)),
+        Gesture(
+            (LOOSE_FIST,) * 4,
+            THUMB_BESIDE,
+            (-0.25, 1, -0.1),
+            (-0.6, 0, -0.8),
+            CHIN,
+            (0.012, -0.012, 0.012),
+            (0, -0.45, 0.9),
+        ),
+        Gesture(
+            ((25, 45, 25), LOOSE_FIST, FIST, FIST),
+            THUMB_BESIDE,
+            (-0.4, 1, 0),
+            (-0.7, -0.2, -0.7),
+            CHIN,
+            (0.012, -0.012, 0.02),
+            (0, -0.3, 1),
+        ),
     ),
     "cover_mouth": (
-        Gesture((RELAXED,) * 4, THUMB_BESIDE, (-0.7, 0.7, 0.15), (-0.2, 0, -1), LOWER_LIP, (0.03, -0.028, 0), gap=(0.002, 0.015)),
-        Gesture((FIST,) * 4, THUMB_CLOSED, (-0.3, 1, 0.2), (-1, -0.2, -0.4), LOWER_LIP, (0.025, 0, 0), gap=(0.004, 0.02)),
-        Gesture((STRAIGHT, FIST, FIST, FIST), THUMB_CLOSED, (-0.1, 1, 0), (-1, 0, -0.3), LOWER_LIP, (0.012, -0.045, 0)),
+        Gesture(
+            (RELAXED,) * 4,
+            THUMB_BESIDE,
+            (-0.7, 0.7, 0.15),
+            (-0.2, 0, -1),
+            LOWER_LIP,
+            (0.03, -0.028, 0),
+            gap=(0.002, 0.015),
+        ),
+        Gesture(
+            (FIST,) * 4,
+            THUMB_CLOSED,
+            (-0.3, 1, 0.2),
+            (-1, -0.2, -0.4),
+            LOWER_LIP,
+            (0.025, 0, 0),
+            gap=(0.004, 0.02),
+        ),
+        Gesture(
+            (STRAIGHT, FIST, FIST, FIST),
+            THUMB_CLOSED,
+            (-0.1, 1, 0),
+            (-1, 0, -0.3),
+            LOWER_LIP,
+            (0.012, -0.045, 0),
+        ),
     ),
     "cheek": (
-        Gesture((RELAXED,) * 4, THUMB_BESIDE, (0.42, 1, -0.12), (-0.8, 0.3, -0.55), LEFT_JAW, (0, -0.012, 0.03), (0.75, -0.2, 0.65), fan=1),
-        Gesture((LOOSE_FIST,) * 4, THUMB_BESIDE, (0, 1, -0.25), (-0.7, 0, -0.7), LEFT_JAW, (0.01, -0.005, 0.03), (0.7, -0.3, 0.65)),
+        Gesture(
+            (RELAXED,) * 4,
+            THUMB_BESIDE,
+            (0.42, 1, -0.12),
+            (-0.8, 0.3, -0.55),
+            LEFT_JAW,
+            (0, -0.012, 0.03),
+            (0.75, -0.2, 0.65),
+            fan=1,
+        ),
+        Gesture(
+            (LOOSE_FIST,) * 4,
+            THUMB_BESIDE,
+            (0, 1, -0.25),
+            (-0.7, 0, -0.7),
+            LEFT_JAW,
+            (0.01, -0.005, 0.03),
+            (0.7, -0.3, 0.65),
+        ),
     ),
     "wave": (_WAVE, replace(_WAVE, fingers=(STRAIGHT, STRAIGHT, FIST, FIST), thumb=THUMB_CLOSED, fan=16)),
     "phone": (
-        Gesture(((4, 8, 6),) * 4, THUMB_BESIDE, (-0.75, 0.65, 0), (-0.15, 0.1, -1), LOWER_LIP, (0.04, 0.025, 0), gap=(0.06, 0.1), fan=1, prop=props.phone),
+        Gesture(
+            ((4, 8, 6),) * 4,
+            THUMB_BESIDE,
+            (-0.75, 0.65, 0),
+            (-0.15, 0.1, -1),
+            LOWER_LIP,
+            (0.04, 0.025, 0),
+            gap=(0.06, 0.1),
+            fan=1,
+            prop=props.phone,
+        ),
     ),
-    "cup": (replace(_HOLD, prop=props.cup, offset=(0.012, -0.005, 0)),),
+    "cup": (replace(_HOLD, prop=props.cup),),
     "microphone": (replace(_HOLD, prop=props.microphone),),
-}  # fmt: skip
+}
 
 
 def _overlap(points: Floats, vertices: Floats, triangles: Ints, way: Floats) -> Floats:
@@ -164,12 +230,12 @@ def _place(body: Body, gesture: Gesture, side: int, lean: float, rng: np.random.
 
 def _reach(body: Body, gesture: Gesture, side: int, stream: Stream) -> list[Mesh]:
     """Slides the hand clear of the body. The arm leans out if the chest would keep the hand from the face."""
-    way, clothed = body.head_rotation @ unit(gesture.approach * np.array([side, 1.0, 1.0])), _clothed(body)
+    way, clothed = body.head_rotation @ unit(np.array(gesture.approach) * (side, 1.0, 1.0)), _clothed(body)
     tries = []
     for lean in LEANS:
         meshes = _place(body, gesture, side, lean, stream.rng("pose"))
         points = np.concatenate([mesh.vertices for mesh in meshes])
-        slide = max(_overlap(points, clothed, template().triangles, way).max(), -0.03)
+        slide = max(float(_overlap(points, clothed, template().triangles, way).max()), -0.03)
         tries.append((slide + 0.02 * lean, slide, meshes))
     _, slide, meshes = min(tries, key=lambda tried: tried[0])
     shift = way * (slide + stream.number("gap", list(gesture.gap)))
