@@ -23,7 +23,7 @@ class HairSpec(SpecModel):
     """Melanin, redness and grey hold for beard and brows too. Dye and bleach are for the scalp alone."""
 
     style: Choice[HairStyle] | None = None
-    """`none` is a bare scalp; `bald` keeps some hair round the sides. If left out, it goes with age, sex and ancestry."""
+    """`none` is a bare scalp, and `bald` keeps the sides. If left out, it goes with age, sex and ancestry."""
     melanin: Share | None = None
     """From 0, the palest blond, to 1, black. If left out, it goes with ancestry and skin tone."""
     redness: Share | None = None
@@ -31,9 +31,9 @@ class HairSpec(SpecModel):
     grey: Share | None = None
     """The share of hairs that are white. If left out, it goes with age."""
     dye: Choice[Dye] | None = None
-    """If left out, it goes with age and sex."""
+    """If left out, it goes with age and sex, unless another colour is asked for."""
     bleach: Choice[Bleach] | None = None
-    """If left out, it goes with age and sex."""
+    """If left out, it goes with age and sex, unless another colour is asked for."""
 
 
 class BeardSpec(SpecModel):

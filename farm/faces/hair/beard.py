@@ -11,7 +11,7 @@ from farm.faces.hair.combing import DOWN, LEFT, flatten
 from farm.faces.hair.fibres import Texture, multiply, nearest
 from farm.faces.hair.follicles import Follicles, plant, template_places
 from farm.faces.hair.hairline import bearing
-from farm.faces.hair.headspace import FREE, HeadSpace
+from farm.faces.hair.headspace import HeadSpace
 from farm.faces.hair.styles import coiled_share
 from farm.faces.identity import Identity
 from farm.faces.scene import Strands
@@ -82,7 +82,7 @@ class Beard:
         self._cheek_line = stream.number("cheek line", [-9, 5])
         self._chin_width = stream.number("chin width", [20, 29])
         self._softness = stream.number("softness", [5, 12])
-        self._curl = stream.number("curl", [0.25, 0.55]) + 0.5 * coiled_share(identity)
+        self._curl = stream.number("curl", [0.4, 0.75]) + 0.5 * coiled_share(identity)
         sparse = 0.4 * float(identity.ancestry_shares[1]) + 0.3 * float(ramp(identity.age, 28, 16))
         self._thickness = stream.number("thickness", [0.7, 1]) * (1 - sparse)
 
@@ -169,7 +169,7 @@ class Beard:
             points=int(np.interp(length, [3, 8, 30, 90], [2, 4, 7, 12])),
             clump=0.35 * float(ramp(length, 4, 25)),
             ragged=0.45,
-            frizz=2.4,
+            frizz=1.6,
             flyaways=0.02,
             kink=self._curl * float(np.interp(length, [0, 8, 40], [2.5, 1.2, 2])),
         )
@@ -182,13 +182,12 @@ class Beard:
         fibres = multiply(guides, streaks, which, follicles.read(space.skin), texture, stream)
 
         # Under a mask or a scarf, each hair is pressed down to the room at its root.
-        room = follicles.read(space.room)
-        points = fibres.points
-        if room.min() < FREE - 1:
-            pressed = np.minimum(0.8 * room / np.maximum(fibres.lengths[:, -1] + 1, 1), 1)
-            points = mix(points[:, :1], points, pressed[:, None, None])
+        allowed = space.room(over_masks=False)
+        room = follicles.read(allowed)
+        pressed = np.minimum(0.8 * room / (fibres.lengths[:, -1] + 1), 1)
+        points = mix(fibres.points[:, :1], fibres.points, pressed[:, None, None])
         if length > 14:
-            space.obstacles(margin=25, lowest=-130 - length).settle(points, 0.3)
+            space.obstacles(allowed, margin=25, lowest=-130 - length).settle(points, 0.3)
         kept = room > 1.5
         if not kept.any():
             return []

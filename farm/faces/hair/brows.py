@@ -31,7 +31,7 @@ class Brows:
     def __init__(self, fullness: float, identity: Identity, stream: Stream) -> None:
         x, y, _ = template_places()[template().landmarks[22:27]].T
         self._inner, self._outer = (
-            x[0] - stream.number("inner", [0, 2.5]),
+            x[0] - stream.number("inner", [-1.5, 1.5]),
             x[-1] + stream.number("tail", [1, 4]),
         )
         self._middle = CubicSpline(x, y, bc_type="natural")
@@ -41,8 +41,8 @@ class Brows:
         self._fullness, self._stream = fullness, stream
         shaggy = float(ramp(identity.age, 45, 80)) * (identity.sex == "male")
         self._length = 4.5 + 2.5 * fullness + 2.5 * shaggy
-        self._mess = stream.number("mess", [0.08, 0.16]) + 0.08 * fullness + 0.14 * shaggy
-        self._cover = stream.number("cover", [1.0, 1.6]) + 0.5 * fullness
+        self._mess = stream.number("mess", [0.1, 0.2]) + 0.08 * fullness + 0.14 * shaggy
+        self._cover = stream.number("cover", [0.85, 1.3]) + 0.25 * fullness
 
     def _chart(self, places: Floats) -> tuple[Floats, Floats]:
         x = np.abs(places[:, 0])
@@ -53,7 +53,7 @@ class Brows:
 
     def density(self, places: Floats) -> Floats:
         u, v = self._chart(places)
-        body = ramp(np.abs(v), 1.25, 0.6) * ramp(u, -0.08, 0.14) * ramp(u, 1.04, 0.72)
+        body = ramp(np.abs(v), 1.35, 0.45) * ramp(u, -0.12, 0.2) * ramp(u, 1.04, 0.72)
         strays = 0.03 * self._fullness * ramp(np.abs(v), 2, 1) * ramp(u, -0.3, 0) * (u < 1)
         density: Floats = np.maximum(body, strays) * (places[:, 2] > -15)
         return density
@@ -63,7 +63,7 @@ class Brows:
         stream, places = self._stream / str(side), template_places()
         x, y, z = places.T
         region = (x * side > 0) & (x * side < 60) & (y > 7) & (y < 30) & (z > -10) & (template().eye_ring > 5)
-        width = float(np.clip(0.2 * pixel, TRUE_WIDTH, 0.25))
+        width = float(np.clip(0.24 * pixel, TRUE_WIDTH, 0.25))
         area = 1.35 * self._half_widths.mean() * (self._outer - self._inner)
         count = int(self._cover * area / (0.7 * width * self._length))
         # Hairs lean outwards, so they are rooted short of where they show.
@@ -101,5 +101,5 @@ class Brows:
 def brow_colouring(scalp: Colouring) -> Colouring:
     """Brows are darker than fair hair, go grey later, and aren't dyed."""
     return replace(
-        scalp, melanin=0.36 + 0.62 * scalp.melanin, grey=0.6 * scalp.grey**2, dye="none", bleach="none"
+        scalp, melanin=0.42 + 0.52 * scalp.melanin, grey=0.6 * scalp.grey**2, dye="none", bleach="none"
     )

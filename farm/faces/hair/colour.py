@@ -13,7 +13,7 @@ from farm.geometry.colour import hex_colour
 from farm.spec.hair import Bleach, Dye, HairSpec
 
 # From the least melanin to the most.
-ASH = np.log([hex_colour(code) for code in ("#dcc398", "#ad8c62", "#6e5640", "#3a2c23", "#171413")])
+ASH = np.log([hex_colour(code) for code in ("#dfc29b", "#b08b65", "#6e533e", "#3a2c23", "#171413")])
 GINGER = np.log([hex_colour(code) for code in ("#dfae78", "#bc7038", "#853f1e", "#492316", "#1d1310")])
 WHITE = hex_colour("#d9d6d0")
 DYES: dict[Dye, str] = {
@@ -123,8 +123,10 @@ def draw_colouring(spec: HairSpec, identity: Identity, skin_tone: float, stream:
         "blue": vivid,
         "green": vivid,
     }
-    dye = stream.choice("dye", spec.dye or dyes)
-    keen *= (0.35 + fair) * (dye == "none") * (1 - grey)
+    # A natural colour that was asked for isn't covered up by default.
+    natural = any(asked is not None for asked in (spec.melanin, spec.redness, spec.grey))
+    dye = stream.choice("dye", spec.dye or ("none" if natural or spec.bleach not in (None, "none") else dyes))
+    keen *= (0.35 + fair) * (dye == "none" and not natural) * (1 - grey)
     bleaches: dict[Bleach, float] = {
         "none": 100,
         "full": 10 * keen,

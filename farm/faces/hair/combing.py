@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from farm.faces.hair.fibres import along, arc_lengths, nearest
+from farm.faces.hair.fibres import along, arc_lengths, nearest, wanderings
 from farm.faces.hair.hairline import Hairline, bearing
 from farm.faces.hair.headspace import SKULL_CENTRE, HeadSpace, Obstacles
 from farm.faces.hair.styles import Style
@@ -40,10 +40,12 @@ class Comb:
         self._style, self._hairline, self._space, self._obstacles = style, hairline, space, obstacles
         self._stream = stream
         self._crown = np.array([0.5 * style.part + stream.number("whorl", [-10, 10]), 103, -122])
-        self._fringe_width = stream.number("fringe width", [42, 56])
+        self._fringe_width = stream.number("fringe width", [50, 62])
         self._fringe_lean = stream.number("fringe lean", [-0.15, 0.15]) - style.part / 55
         brows = space.skin[template().landmarks[17:27], 1].max()
         self._fringe_hem = brows + stream.number("fringe hem", [-4, 14])
+        self._wispiness = stream.number("wispiness", [1.5, 5])
+        self._drape = stream.number("drape", [0, 16])  # how far hair may come forward over the temples
         # Hair in front of this line, on each side, falls in front of the shoulder.
         self._divides = stream.rng("shoulders").choice([-125, -105, -85, 40], 2, p=[0.35, 0.3, 0.15, 0.2])
 
@@ -57,7 +59,7 @@ class Comb:
     def in_fringe(self, places: Floats) -> Bools:
         x, y, z = places.T
         inside: Bools = (
-            (np.abs(x) < self._fringe_width * ramp(z, -75, -5)) & (y > 45) & bool(self._style.fringe)
+            (np.abs(x) < self._fringe_width * ramp(z, -70, -10)) & (y > 45) & bool(self._style.fringe)
         )
         return inside
 
@@ -118,14 +120,15 @@ class Comb:
     def _steering(self, points: Floats, sides: Floats) -> Floats:
         """Keeps hanging hair off the face, and sends it before or behind the shoulders."""
         y, z = points[:, 1], points[:, 2]
-        cheek = -96 if self._style.tucked else -30
-        limit = np.interp(y, [-100, 8, 30, 52, 75], [cheek - 5, cheek, -24, -4, 30])
+        cheek = -96 if self._style.tucked else self._drape - 30
+        limit = np.interp(y, [-100, 8, 30, 52, 75], [cheek - 5, cheek, self._drape - 22, self._drape, 34])
         on_face = (ramp(z - limit, -14, 8) * ramp(y, -150, -95))[:, None]
         aside = np.outer(sides, LEFT) * ramp(np.abs(points[:, :1]), 80, 55)
         forward = np.sign(z - self._divides[(sides > 0).astype(int)])
-        near_shoulder = ramp(y, -50, -100) * ramp(y, -215, -165) * ramp(np.abs(z + 115), 75, 35)
+        near_shoulder = ramp(y, -50, -100) * ramp(y, -215, -165) * ramp(np.abs(z + 108), 60, 25)
         steering: Floats = 1.6 * on_face * (aside + 0.8 * BACK)
-        return steering + 0.6 * np.outer(forward * near_shoulder, self._space.torso_forward)
+        inward = np.outer(sides * ramp(np.abs(points[:, 0]), 65, 120) * ramp(y, -90, -130), LEFT)
+        return steering + 0.7 * np.outer(forward * near_shoulder, self._space.torso_forward) - 0.2 * inward
 
     def _stand_out(self, roots: Floats, places: Floats, normals: Floats) -> Floats:
         lumps = 1 + 0.06 * noise(places, 35, self._stream.rng("lumps"), octaves=2)
@@ -147,6 +150,7 @@ class Comb:
 
         front = ramp(places[:, 2], -70, 0) * ramp(places[:, 1], 50, 72)
         layer = 1 + (0.1 + 0.35 * style.mess) * noise(places, 17, stream.rng("layers"), octaves=2)
+        layer += style.hangs * 0.5 * ramp(noise(places, 4, stream.rng("strays")), 1.2, 2.4)
         layer *= np.interp(places[:, 1], [-50, 30, 90], [0.3, 0.55, 1]) * np.where(fringe[:, 0], 0.75, 1)
         crest = (style.volume + style.quiff * front)[:, None] * (1 - np.exp(-distances / style.rise))
         heights = 0.8 + layer.clip(0.2)[:, None] * (crest + style.flare * distances)
@@ -160,13 +164,14 @@ class Comb:
             stride = distances[:, step + 1, None] - travelled
             height, outward, room = self._obstacles.at(points)
             heading = self._heading(points, places, sides, ties)
-            forelock = unit(points - self._crown) * (0.6, 1, 1) + 0.5 * self._fringe_lean * LEFT
+            forelock = unit(points - self._crown) + (places[:, :1] / 110 + 0.45 * self._fringe_lean) * LEFT
             heading = flatten(np.where(fringe, forelock, heading), outward)
             heading += np.cross(outward, heading) * veer
             hanging = ramp(points[:, 1:2], 65, 5) * falls
-            fall = self._space.down + 0.3 * veer * np.cross(outward, DOWN) * np.cos(
-                travelled / 45 + 20 * veer
+            fall = self._space.down + 0.7 * veer * np.cross(outward, DOWN) * np.cos(
+                travelled / 40 + 20 * veer
             )
+            fall = np.where(fringe, 0.5 * fall + 0.5 * heading, fall)
             heading = mix(heading, fall, hanging)
             if style.hangs and style.flow != "tied":
                 heading += self._steering(points, sides) * ~fringe
@@ -188,7 +193,7 @@ class Comb:
         style = self._style
         x, y, z = np.moveaxis(curves, -1, 0)
         uneven = noise(places, 6, self._stream.rng("scissors"))[:, None]
-        brow_line = self._fringe_hem - (x / 22) ** 2 - 0.2 * self._fringe_lean * x + 2.2 * uneven
+        brow_line = self._fringe_hem - (x / 22) ** 2 - 0.2 * self._fringe_lean * x + self._wispiness * uneven
         # Hair that frames the face is cut shorter than the back.
         hem = style.hem + style.ragged * (45 * uneven + 1.4 * (100 - bearing(places))[:, None].clip(0))
         spare = np.where(fringe, y - brow_line, y - hem)
@@ -217,17 +222,23 @@ def gather_and_curl(
     closing = np.linspace(0, 1, length) ** 1.2
     if style.wavelength < 50:
         closing = np.maximum(closing, ramp(lengths, 0, 45))
-    closing = np.minimum(style.lock_hold * (0.5 + hold) * closing, 0.92) * (style.flow != "tied")
+    closing = closing * np.minimum(lengths[:, -1:] / 40, 1) * (style.flow != "tied")
+    closing = np.minimum(style.lock_hold * (0.5 + hold) * closing, 0.92)
     guides = mix(guides, guides[lock], closing[..., None])
     if style.curl and style.flow != "tied":
         across, outward = (axis[lock] for axis in frames(guides[:leaders], obstacles))
         ringlets = float(ramp(style.wavelength, 75, 45))
         # Waves run in step with their neighbours; ringlets each go their own way.
-        turns = mix(-guides[lock][..., 1], lengths[lock] * (0.8 + 0.4 * pace), max(ringlets, 0.3))
-        angle = 2 * np.pi * (turns / style.wavelength + phase * (0.4 + 0.6 * ringlets))
+        turns = mix(-guides[lock][..., 1], lengths[lock] * (0.8 + 0.4 * pace), max(ringlets, 0.15))
+        angle = 2 * np.pi * (turns / style.wavelength + phase * (0.2 + 0.8 * ringlets))
+        angle += 0.9 * noise(guides[lock, length // 2], 70, stream.rng("waves"))[:, None]
         angle = angle + 0.25 * rng.normal(size=(count, 1))
         radius = style.curl * (0.6 + 0.8 * size) * ramp(lengths, 0, style.wavelength * (1.2 - 0.6 * ringlets))
         twist = np.where(pace < 0.5 * ringlets, -1, 1) * (0.55 + 0.45 * ringlets)
         guides = guides + across * (radius * np.sin(angle))[..., None]
         guides += outward * (radius * twist * np.cos(angle))[..., None]
+    if style.hangs:
+        # Wisps cross one another, and a few leave the mass.
+        straying = (0.4 + 4 * rng.random((count, 1)) ** 6) * np.minimum(lengths / 90, 1.6) * style.frizz
+        guides = guides + wanderings(count, np.linspace(0, 1, length), 1.2, rng) * straying[..., None]
     return guides, 0.75 * rng.normal(size=leaders)[lock] + 0.65 * rng.normal(size=count)

@@ -58,7 +58,7 @@ class Texture:
     clump: float = 0.5  # how far they close on it by the tip, from 0 to 1
     ragged: float = 0.2  # the share of their length by which they may fall short
     frizz: float = 0.7
-    flyaways: float = 0.01  # the share that stray far
+    flyaways: float = 0.015  # the share that stray far
     kink: float = 0.0  # the radius of each hair's own coil
     spacing: float = 1.0  # below 1, points crowd towards the tip
 
@@ -76,14 +76,15 @@ def multiply(
 
     # Locks differ in how tightly they hold, and each has loose hairs: even clumps would look like rope.
     tightness = stream.rng("tightness").uniform(0.45, 1.3, len(guides)).astype(np.float32)
-    closing = np.minimum(texture.clump * tightness[which] * np.minimum(3 * cling, 1), 0.95)
+    tightness = tightness[which] * np.minimum(2.5 * cling, 1) * np.minimum(lengths[:, -1] / 45, 1)
+    closing = np.minimum(texture.clump * tightness, 0.95)
     points += (roots - guides[which, 0]).astype(np.float32)[:, None] * (1 - closing[:, None] * shares)[
         ..., None
     ]
 
     flying = stray < texture.flyaways
-    span = np.minimum(lengths[:, -1] / 60, 1.3)
-    size = (texture.frizz * (0.3 + 2.2 * fuzz**3) + flying * (3 + 9 * fuzz)) * span
+    span = np.minimum(np.sqrt(lengths[:, -1] / 70), 1.5)
+    size = (texture.frizz * (0.3 + 2.2 * fuzz**3) + flying * (2 + 8 * fuzz) * span.clip(max=1)) * span
     kinds = (pick * 1024).astype(int)
     drift = wanderings(1024, shares, 1.3, stream.rng("drift")) * np.sqrt(shares)[:, None]
     points += drift[kinds] * size[:, None, None]

@@ -58,6 +58,8 @@ def grow_hair(
     family = stream.choice("style", spec.hair.style or usual_styles(identity))
     if family != "none":
         style = draw_style(family, stream / "cut")
+        if space.wrapped and style.hangs:
+            style = draw_style("cropped", stream / "cut")  # its length is wound up out of sight
         scalp = Scalp(style, identity, space, stream / "scalp")
         strands += scalp.grow(scalp_strands or strand_count(style, side), colouring)
         roots.append(Roots(scalp.tint(), 0.7 * colouring.at_roots))
@@ -79,7 +81,7 @@ def grow_hair(
         brows = Brows(fullness, identity, draws)
         pixel = 0 if spec.camera.kind == "eye" else FRAME / side
         strands += [brows.grow(sign, space, colour, pixel) for sign in (-1, 1)]
-        roots.append(Roots(0.2 * brows.density(template_places()), colour.at_roots))
+        roots.append(Roots(0.12 * brows.density(template_places()), colour.at_roots))
 
     has_lashes = stream.chance("lashes", spec.lashes.chance)
     if has_lashes:

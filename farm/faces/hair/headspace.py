@@ -77,7 +77,7 @@ class Obstacles:
 
 
 class HeadSpace:
-    """Millimetres, fixed to the posed head, and scaled so that this skull lies about where the template's does."""
+    """Millimetres, fixed to the posed head, and scaled so that this skull lies where the template's does."""
 
     def __init__(self, body: Body, outfit: Outfit) -> None:
         places = template_places()
@@ -100,9 +100,15 @@ class HeadSpace:
         return np.stack([a * x + b * y + c * z + d for a, b, c, d in rows], axis=-1, dtype=np.float32)
 
     @cached_property
-    def room(self) -> Floats:
-        """How high hair may stand at each vertex. It opens out gradually beyond the edge of what covers it."""
+    def wrapped(self) -> bool:
+        """Whether a scarf or a turban holds the hair."""
+        return bool(self._outfit.hair_room[template_places()[:, 1].argmax()] == 0)
+
+    def room(self, *, over_masks: bool) -> Floats:
+        """How high hair may stand at each vertex. It opens out gradually beyond the edge of a cover."""
         room = np.minimum(self._outfit.hair_room / self._scale.max(), FREE)
+        if over_masks and not self.wrapped:
+            room[room == 0] = FREE
         covered = np.flatnonzero(room < 40)
         if len(covered):
             distances, nearest = KDTree(self.skin[covered]).query(self.skin, distance_upper_bound=70)
@@ -121,9 +127,9 @@ class HeadSpace:
         padding: Floats = 0.8 * reach * swelling
         return padding
 
-    def obstacles(self, *, margin: float, lowest: float, over_ears: bool = False) -> Obstacles:
+    def obstacles(self, room: Floats, *, margin: float, lowest: float, over_ears: bool = False) -> Obstacles:
         """What is in the way within a margin round the head, and down to some y."""
-        face, places = template(), template_places()
+        face = template()
         width = 80 + margin + (70 if lowest < -130 else 0)
         corner = np.array([-width, lowest - 20, -90 - width])
         shape = ((np.array([width, 120 + margin, width - 40]) - corner) / CELL).astype(int) + 2
@@ -134,11 +140,11 @@ class HeadSpace:
         seeds[tuple(cells[ids].T)] = ids
         nearest = seeds[tuple(ndimage.distance_transform_edt(seeds < 0, None, False, True))]
 
-        padding = self._outfit.thickness / self._scale.min() + (self._over_ears() if over_ears else 0)
+        swelling = np.minimum(self._over_ears() * over_ears, 0.6 * room).astype(np.float32)
+        padding = self._outfit.thickness / self._scale.min() + swelling
         heights = _heights(nearest, corner, self.skin, self.normals) - padding.astype(np.float32)[nearest]
         slopes = np.gradient(ndimage.uniform_filter(heights, 3))
         steepness = np.sqrt(slopes[0] ** 2 + slopes[1] ** 2 + slopes[2] ** 2) + 1e-6
-        # Hair hangs outside a mask, though a beard stays under it.
-        room = np.where((places[:, 1] < 8) & (places[:, 2] > -55), np.float32(FREE), self.room)
-        grid = np.stack([heights, *(slope / steepness for slope in slopes), room[nearest]], axis=-1)
+        outward = [slope / steepness for slope in slopes]
+        grid = np.stack([heights, *outward, (room - swelling)[nearest]], axis=-1)
         return Obstacles(grid, corner)

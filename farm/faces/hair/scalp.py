@@ -22,7 +22,7 @@ from farm.geometry.arrays import Floats, ramp, unit
 GUIDES = 1400
 MOST_STRANDS, MOST_POINTS = 25_000, 300_000  # for an image of 512 px
 FULL_SCALP = 60_000  # mm²
-BREADTH = 5200  # mm: the widths of all of a full head's hairs, side by side
+BREADTH = 4800  # mm: the widths of all of a full head's hairs, side by side
 
 
 def strand_count(style: Style, side: int) -> int:
@@ -40,6 +40,7 @@ class Scalp:
         else:
             lowest = max(style.hem, 60 - style.top, -420) - 70 if style.hangs else -90
         self._obstacles = space.obstacles(
+            space.room(over_masks=True),
             margin=80 if style.flow in ("tied", "out") or style.flare > 0.05 else 45,
             lowest=min(lowest, -90),
             over_ears=style.hangs and not style.tucked,
@@ -72,7 +73,9 @@ class Scalp:
             texture = replace(texture, spacing=float(np.interp(style.top, [15, 50], [0.8, 0.3])))
         fibres = multiply(guides, streaks, which, follicles.read(self._space.skin), texture, stream)
         # Hairs are finer at the hairline. Short ones are wider, or they would leave the scalp bare.
-        fineness = fibres.fineness * (0.45 + 0.55 * ramp(self._hairline.depth(follicles.places), -2, 11))
+        fineness = fibres.fineness * (
+            0.35 + 0.65 * ramp(self._hairline.depth(follicles.places), -1, 1.5 * style.soft_edge)
+        )
         fineness *= np.clip(30 / (fibres.lengths[:, -1] * (1 + style.kink)), 1, 2.6)
         return replace(fibres, fineness=fineness), BREADTH * follicles.area / FULL_SCALP
 
@@ -149,7 +152,7 @@ class Scalp:
         """How far the hair's colour takes over from the skin's, by vertex."""
         style, region = self._style, scalp_region()
         places = template_places()[region]
-        cover = ramp(self._hairline.depth(places), 0, 12 + 20 * self._hairline.loss)
+        cover = ramp(self._hairline.depth(places), 0, 2 * style.soft_edge + 20 * self._hairline.loss)
         cover *= self._hairline.faded(places) * np.interp(self._comb.lengths(places), [2, 14], [0.55, 0.88])
         if style.dressing == "cornrows":
             cover *= 0.4
