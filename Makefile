@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint bench setup pins
+.PHONY: help demo test lint bench setup setup-train pins
 
 BIN := .venv/bin
 OWN_UV := .tools/uv/bin/uv
@@ -8,7 +8,7 @@ UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo $(OWN_UV))
 NEEDS_UV := $(filter $(OWN_UV),$(UV))
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 demo: .venv/installed ## Render a few faces into demo/, with a contact sheet
 	$(BIN)/farm render --count 6 --seed 1 --size 384 --out demo/faces
@@ -29,20 +29,26 @@ bench: .venv/installed-dev .venv/installed-bench ## Measure the renderer and the
 
 setup: .venv/installed-dev ## Install Facefarm and its development tools into .venv
 
+setup-train: .venv/installed-train ## Add PyTorch, about 3 GB, for farm train and its tests
+
 pins: | $(NEEDS_UV) ## Update constraints.txt from pyproject.toml; ARGS=--upgrade moves every pin
 	$(UV) pip compile --quiet pyproject.toml --all-extras --group dev --group bench --universal --no-header --no-annotate \
 		--output-file constraints.txt $(ARGS)
 
-INSTALL = $(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt --editable .
+INSTALL = $(UV) pip install --python $(BIN)/python --constraints constraints.txt --editable .
 
 .venv/installed: pyproject.toml constraints.txt | $(NEEDS_UV)
 	@tools/install-system-libraries
 	test -x $(BIN)/python || $(UV) venv --quiet --allow-existing .venv
-	$(INSTALL)
+	$(INSTALL) --compile-bytecode
 	@touch $@
 
 .venv/installed-dev .venv/installed-bench: .venv/installed-%: .venv/installed
 	$(INSTALL) --group $*
+	@touch $@
+
+.venv/installed-train: .venv/installed-dev
+	$(INSTALL) --editable '.[train]'
 	@touch $@
 
 # Made from the root folder, where .python-version can't point pyenv at a Python that it lacks.

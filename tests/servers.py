@@ -1,5 +1,6 @@
 """Throw-away servers on loopback, which a test may stop and start again on the same ports and data."""
 
+import importlib.util
 import os
 import random
 import secrets
@@ -23,10 +24,22 @@ def find_program(name):
     """The path of a program that a test needs. Without it the test is skipped, or in CI fails."""
     folders = [ROOT / ".tools/bin", ROOT / ".tools/conda/bin", os.environ["PATH"]]
     folders += sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    if path := shutil.which(name, path=os.pathsep.join(map(str, folders))):
-        return path
-    reason = f"{name} is not installed (.ci/install installs it)"
-    return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    if not (path := shutil.which(name, path=os.pathsep.join(map(str, folders)))):
+        _lacking(f"{name} is not installed (.ci/install installs it)")
+    return path
+
+
+def require_module(name):
+    """A module of the `train` extra, on the same terms."""
+    if importlib.util.find_spec(name) is None:
+        _lacking(f"{name} is not installed (`make setup-train` installs it)")
+    return importlib.import_module(name)
+
+
+def _lacking(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
 
 
 def free_port():

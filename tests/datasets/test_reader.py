@@ -10,6 +10,7 @@ from farm.datasets.manifest import DatasetError
 from farm.datasets.preview import PALETTE, Tile, contact_sheet, preview
 from farm.datasets.reader import Dataset
 from tests.datasets.samples import make_sample, make_spec, write_dataset
+from tests.servers import require_module
 
 
 def test_every_label_comes_back_exactly(store_url):
@@ -27,6 +28,17 @@ def test_every_label_comes_back_exactly(store_url):
     assert all(value.flags.writeable for value in item.values() if isinstance(value, np.ndarray))
     with pytest.raises(IndexError):
         dataset[2]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_feeds_a_data_loader_with_several_processes(store_url):
+    torch = require_module("torch")
+    write_dataset(store_url, range(6))
+    loader = torch.utils.data.DataLoader(Dataset(store_url), batch_size=2, num_workers=2, timeout=120)
+    batches = list(loader)
+    assert [batch["index"].tolist() for batch in batches] == [[0, 1], [2, 3], [4, 5]]
+    assert_array_equal(batches[2]["image"][1], make_sample(5).image)
+    assert batches[0]["landmarks_3d"].shape == (2, 70, 3)
 
 
 def test_reads_only_the_kinds_asked_for(tmp_path):
