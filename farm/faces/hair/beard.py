@@ -81,7 +81,7 @@ class Beard:
         self._length = stream.number("length", list(self._cut.length))
         self._cheek_line = stream.number("cheek line", [-9, 5])
         self._chin_width = stream.number("chin width", [20, 29])
-        self._softness = stream.number("softness", [5, 12])
+        self._softness = stream.number("softness", [7, 14])
         self._curl = stream.number("curl", [0.4, 0.75]) + 0.5 * coiled_share(identity)
         sparse = 0.4 * float(identity.ancestry_shares[1]) + 0.3 * float(ramp(identity.age, 28, 16))
         self._thickness = stream.number("thickness", [0.7, 1]) * (1 - sparse)
@@ -119,7 +119,7 @@ class Beard:
         """By vertex, the stubs of all that could grow."""
         shadow = np.zeros(len(_region()))
         strength = self._thickness * (
-            0.75 if self._cut.zones == WHOLE else self._stream.number("shave", [0.15, 0.6])
+            0.6 if self._cut.zones == WHOLE else self._stream.number("shave", [0.15, 0.6])
         )
         shadow[_region()] = strength * self._zones(template_places()[_region()], WHOLE)
         return shadow
@@ -127,7 +127,7 @@ class Beard:
     def tint(self) -> Floats:
         tint = np.zeros(len(_region()))
         if self._cut.zones:
-            depth = np.interp(self._length, [1, 8, 25], [0.08, 0.3, 0.55])
+            depth = np.interp(self._length, [1, 8, 25], [0.06, 0.17, 0.45])
             tint[_region()] = depth * self._density(template_places()[_region()]) ** 2
         return tint
 
@@ -161,8 +161,10 @@ class Beard:
             return []
         stream, length = self._stream, self._length
         leaders = plant(_region(), self._density, GUIDES, stream.rng("guides"))
-        width = float(np.clip(0.28 * pixel, TRUE_WIDTH, 0.4))
-        cover = np.interp(length, [1, 3, 8, 25, 90], [0.16, 0.5, 2.2, 4.2, 7]) * (0.4 + 0.6 * self._thickness)
+        width = float(np.clip(0.3 * pixel, TRUE_WIDTH, 0.4))
+        cover = np.interp(length, [1, 3, 8, 25, 90], [0.16, 0.45, 1.45, 3.4, 7]) * (
+            0.4 + 0.6 * self._thickness
+        )
         count = int(cover * leaders.area / (0.7 * width * length))
         follicles = plant(_region(), self._density, count, stream.rng("follicles"))
         texture = Texture(
@@ -187,7 +189,9 @@ class Beard:
         pressed = np.minimum(0.8 * room / (fibres.lengths[:, -1] + 1), 1)
         points = mix(fibres.points[:, :1], fibres.points, pressed[:, None, None])
         if length > 14:
-            space.obstacles(allowed, margin=25, lowest=-130 - length).settle(points, 0.3)
+            space.obstacles(allowed, margin=25, lowest=-130 - length).settle(
+                points, 0.3 * (fibres.lengths > 0)
+            )
         kept = room > 1.5
         if not kept.any():
             return []

@@ -13,9 +13,9 @@ from farm.geometry.colour import hex_colour
 from farm.spec.hair import Bleach, Dye, HairSpec
 
 # From the least melanin to the most.
-ASH = np.log([hex_colour(code) for code in ("#dfc29b", "#b08b65", "#6e533e", "#3a2c23", "#171413")])
-GINGER = np.log([hex_colour(code) for code in ("#dfae78", "#bc7038", "#853f1e", "#492316", "#1d1310")])
-WHITE = hex_colour("#d9d6d0")
+ASH = np.log([hex_colour(code) for code in ("#dac2a1", "#a88a6b", "#6e533e", "#3a2c23", "#171413")])
+GINGER = np.log([hex_colour(code) for code in ("#d9ad80", "#ad6f44", "#7c4326", "#492316", "#1d1310")])
+WHITE = hex_colour("#cfcdca")
 DYES: dict[Dye, str] = {
     "black": "#151314", "brown": "#4a3021", "auburn": "#74341c", "burgundy": "#521825", "red": "#a3241c",
     "pink": "#d9809f", "purple": "#5b3585", "blue": "#27508f", "green": "#1f8577",

@@ -45,7 +45,7 @@ class Comb:
         brows = space.skin[template().landmarks[17:27], 1].max()
         self._fringe_hem = brows + stream.number("fringe hem", [-4, 14])
         self._wispiness = stream.number("wispiness", [1.5, 5])
-        self._drape = stream.number("drape", [0, 16])  # how far hair may come forward over the temples
+        self._drape = stream.number("drape", [4, 20])  # how far hair may come forward over the temples
         # Hair in front of this line, on each side, falls in front of the shoulder.
         self._divides = stream.rng("shoulders").choice([-125, -105, -85, 40], 2, p=[0.35, 0.3, 0.15, 0.2])
 
@@ -71,7 +71,7 @@ class Comb:
     def tie(self, sides: Floats) -> Floats:
         """Where the hair of each side is gathered: under a hat, at the nape."""
         style = self._style
-        apart = 0.95 * sides * (style.dressing == "pigtails")
+        apart = 1.6 * sides * (style.dressing == "pigtails")
         for degrees in (style.tie_angle, -22, -40):
             angle = np.radians(degrees)
             points = SKULL_CENTRE + 95 * unit(
@@ -122,7 +122,7 @@ class Comb:
         y, z = points[:, 1], points[:, 2]
         cheek = -96 if self._style.tucked else self._drape - 30
         limit = np.interp(y, [-100, 8, 30, 52, 75], [cheek - 5, cheek, self._drape - 22, self._drape, 34])
-        on_face = (ramp(z - limit, -14, 8) * ramp(y, -150, -95))[:, None]
+        on_face = (ramp(z - limit, -18, 18) * ramp(y, -150, -95))[:, None]
         aside = np.outer(sides, LEFT) * ramp(np.abs(points[:, :1]), 80, 55)
         forward = np.sign(z - self._divides[(sides > 0).astype(int)])
         near_shoulder = ramp(y, -50, -100) * ramp(y, -215, -165) * ramp(np.abs(z + 108), 60, 25)
@@ -142,16 +142,16 @@ class Comb:
         style, stream = self._style, self._stream
         if style.flow == "out":
             return self._stand_out(roots, places, normals)
-        steps = 36 if style.hangs else 14
+        steps, inertia = (36, 13) if style.hangs else (14, 7)
         sides, fringe = self.sides(places), self.in_fringe(places)[:, None]
         ties = self.tie(sides) if style.flow == "tied" else roots
         lengths = np.where(fringe[:, 0] & style.hangs, 150, self.lengths(places))
         distances = lengths[:, None] * np.linspace(0, 1, steps + 1) ** 1.35
 
         front = ramp(places[:, 2], -70, 0) * ramp(places[:, 1], 50, 72)
-        layer = 1 + (0.1 + 0.35 * style.mess) * noise(places, 17, stream.rng("layers"), octaves=2)
-        layer += style.hangs * 0.5 * ramp(noise(places, 4, stream.rng("strays")), 1.2, 2.4)
-        layer *= np.interp(places[:, 1], [-50, 30, 90], [0.3, 0.55, 1]) * np.where(fringe[:, 0], 0.75, 1)
+        layer = 1 + (0.05 + 0.35 * style.mess) * noise(places, 13, stream.rng("layers"), octaves=2)
+        layer += style.hangs * 0.35 * ramp(noise(places, 4, stream.rng("strays")), 1.2, 2.4)
+        layer *= np.interp(places[:, 1], [-50, 30, 90], [0.3, 0.55, 1]) * np.where(fringe[:, 0], 0.6, 1)
         crest = (style.volume + style.quiff * front)[:, None] * (1 - np.exp(-distances / style.rise))
         heights = 0.8 + layer.clip(0.2)[:, None] * (crest + style.flare * distances)
         veer = style.mess * noise(places, 20, stream.rng("veer"), octaves=2)[:, None]
@@ -175,10 +175,11 @@ class Comb:
             heading = mix(heading, fall, hanging)
             if style.hangs and style.flow != "tied":
                 heading += self._steering(points, sides) * ~fringe
-            direction = unit(mix(direction, unit(heading), 1 if step == 0 else 1 - np.exp(-stride / 7)))
+            direction = unit(mix(direction, unit(heading), 1 if step == 0 else 1 - np.exp(-stride / inertia)))
 
             # Combed hair holds its height over the scalp; hanging hair only keeps at least that.
             wanted = np.minimum(heights[:, step + 1], 0.7 * room + 0.5)
+            wanted = wanted * (1 - 0.35 * hanging[:, 0])
             if style.flow == "tied":
                 wanted = wanted * (0.3 + 0.7 * ramp(np.linalg.norm(ties - points, axis=1), 10, 60))
             climb = np.clip((wanted - height)[:, None] / stride, -0.6, 0.93)
@@ -196,7 +197,9 @@ class Comb:
         brow_line = self._fringe_hem - (x / 22) ** 2 - 0.2 * self._fringe_lean * x + self._wispiness * uneven
         # Hair that frames the face is cut shorter than the back.
         hem = style.hem + style.ragged * (45 * uneven + 1.4 * (100 - bearing(places))[:, None].clip(0))
-        spare = np.where(fringe, y - brow_line, y - hem)
+        # It was cut hanging straight, so its length on a shoulder or a hood counts as fall.
+        falls = np.where(y < -25, -np.diff(arc_lengths(curves), prepend=0), np.diff(y, prepend=y[:, :1]))
+        spare = np.where(fringe, y - brow_line, y[:, :1] + falls.cumsum(axis=1) - hem)
         if style.flow == "tied":
             spare = np.where(fringe, spare, np.linalg.norm(curves - ties[:, None], axis=-1) - 13)
         elif not style.hangs:
@@ -220,19 +223,19 @@ def gather_and_curl(
     hold, phase, size, pace = rng.random((4, leaders))[:, lock, None]
     lengths = arc_lengths(guides)
     closing = np.linspace(0, 1, length) ** 1.2
-    if style.wavelength < 50:
+    if style.wavelength < 60:
         closing = np.maximum(closing, ramp(lengths, 0, 45))
     closing = closing * np.minimum(lengths[:, -1:] / 40, 1) * (style.flow != "tied")
     closing = np.minimum(style.lock_hold * (0.5 + hold) * closing, 0.92)
     guides = mix(guides, guides[lock], closing[..., None])
     if style.curl and style.flow != "tied":
         across, outward = (axis[lock] for axis in frames(guides[:leaders], obstacles))
-        ringlets = float(ramp(style.wavelength, 75, 45))
+        ringlets = float(ramp(style.wavelength, 72, 52))
         # Waves run in step with their neighbours; ringlets each go their own way.
         turns = mix(-guides[lock][..., 1], lengths[lock] * (0.8 + 0.4 * pace), max(ringlets, 0.15))
         angle = 2 * np.pi * (turns / style.wavelength + phase * (0.2 + 0.8 * ringlets))
         angle += 0.9 * noise(guides[lock, length // 2], 70, stream.rng("waves"))[:, None]
-        angle = angle + 0.25 * rng.normal(size=(count, 1))
+        angle = angle + (0.25 + 0.2 * ringlets) * rng.normal(size=(count, 1))
         radius = style.curl * (0.6 + 0.8 * size) * ramp(lengths, 0, style.wavelength * (1.2 - 0.6 * ringlets))
         twist = np.where(pace < 0.5 * ringlets, -1, 1) * (0.55 + 0.45 * ringlets)
         guides = guides + across * (radius * np.sin(angle))[..., None]

@@ -30,7 +30,7 @@ def wind(
 ) -> Fibres:
     """Plaits or mats hair round some curves. Each strand is a short piece, as no more of a hair shows."""
     centres, lengths = _evenly(centres)
-    period = radius * (5.5 if plaited else 7)
+    period = radius * (5 if plaited else 7)
     pick, start, ply, angle, depth, stray = stream.rng("pieces").random((count, 6), np.float32).T[..., None]
     which = np.searchsorted(np.cumsum(lengths), pick[:, 0] * lengths.sum() * 0.9999)
     length, steps = lengths[which, None], np.linspace(0, 1, PIECE_POINTS)
@@ -41,8 +41,8 @@ def wind(
     phase, angle, ply = 2 * np.pi * distances / period + which[:, None], 2 * np.pi * angle, np.floor(3 * ply)
     if plaited:
         phase = phase + 2 * np.pi * ply / 3
-        sideways = 0.68 * np.sin(phase) + 0.42 * np.sqrt(depth) * np.cos(angle)
-        upward = 0.36 * np.sin(2 * phase) + 0.42 * np.sqrt(depth) * np.sin(angle)
+        sideways = 0.58 * np.sin(phase) + 0.5 * np.sqrt(depth) * np.cos(angle)
+        upward = 0.36 * np.sin(2 * phase) + 0.5 * np.sqrt(depth) * np.sin(angle)
     else:
         reach = (0.6 + 0.4 * depth) * (1 + 0.13 * np.sin(1.7 * phase) * np.sin(0.6 * phase))
         turning = angle + phase * (ply - 0.7)
@@ -101,7 +101,7 @@ def _fill(guides: Floats, streaks: Floats, texture: Texture, count: int, stream:
 def tails(centres: Floats, style: Style, obstacles: Obstacles, count: int, stream: Stream) -> Fibres:
     rng, shares = stream.rng("tail"), np.linspace(0, 1, CORD_POINTS)
     which = np.arange(TAIL_GUIDES) % len(centres)
-    girth = rng.uniform(19, 28) / len(centres) ** 0.4
+    girth = rng.uniform(23, 33) / len(centres) ** 0.4
     radii = np.interp(shares, [0, 0.05, 0.3, 0.7, 1], [7, 7, girth, girth, 0.7 * girth])
     radii = radii * np.sqrt(rng.random((TAIL_GUIDES, 1)))
     angles = rng.uniform(0, 2 * np.pi, (TAIL_GUIDES, 1)) + shares * rng.normal(0.6, 0.5, (TAIL_GUIDES, 1))

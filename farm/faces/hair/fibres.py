@@ -40,9 +40,8 @@ def arc_lengths(curves: Floats) -> Floats:
 
 def wanderings(count: int, shares: Floats, turns: float, rng: np.random.Generator) -> Floats:
     """(count, K, 3) smooth random offsets of about unit size, which swing some times from root to tip."""
-    rates = rng.uniform(0.5, 1.5, (count, 1, 3)) * turns
-    phases = rng.random((count, 1, 3))
-    offsets: Floats = np.sin(2 * np.pi * (rates * shares[:, None] + phases), dtype=np.float32)
+    rates, phases = np.moveaxis(rng.random((count, 2, 1, 3)), 1, 0)
+    offsets: Floats = np.sin(2 * np.pi * ((0.5 + rates) * turns * shares[:, None] + phases), dtype=np.float32)
     return offsets
 
 

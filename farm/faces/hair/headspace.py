@@ -66,13 +66,20 @@ class Obstacles:
         values = _read_grid(self.grid, self.corner, flat).reshape(*points.shape[:-1], 5)
         return values[..., 0], values[..., 1:4], values[..., 4]
 
-    def settle(self, points: Floats, clearance: Floats | float) -> Floats:
-        """Moves (S, K, 3) strands out of the body and under headwear, and returns the room at each point."""
+    def settle(self, points: Floats, clearance: Floats) -> Floats:
+        """Moves points out of the body and under headwear, and returns the room at each.
+
+        A point with no clearance is a root, and stays.
+        """
         height, outward, room = self.at(points)
         # Squeezed, not clipped, so that layers keep their order under a hat.
         squeezed = np.minimum(height, room * (0.55 + 0.35 * height / (np.abs(height) + room + 1e-3)))
-        lift = np.maximum(squeezed, np.minimum(clearance, 0.5 * room)) - height
-        points[:, 1:] += outward[:, 1:] * lift[:, 1:, None]
+        lift = (np.maximum(squeezed, np.minimum(clearance, 0.5 * room)) - height) * (clearance > 0)
+        points += outward * lift[..., None]
+        # A long move ends where the skin and the room are different.
+        far = np.abs(lift) > 3
+        height, outward, room[far] = self.at(points[far])
+        points[far] += outward * (np.minimum(np.maximum(height, 0.5), 0.9 * room[far]) - height)[:, None]
         return room
 
 
@@ -123,8 +130,8 @@ class HeadSpace:
         ears = template().ear > 0.5
         beside = (np.abs(y) < 15) & (np.abs(z + 45) < 8) & (np.abs(x) > 55)
         reach = np.abs(self.skin[ears, 0]).max() - np.abs(self.skin[beside, 0]).mean()
-        swelling = ramp(y, 65, 0) * ramp(y, -75, -25) * ramp(z, -35, -70) * ramp(z, -135, -92)
-        padding: Floats = 0.8 * reach * swelling
+        swelling = ramp(y, 85, -10) * ramp(y, -75, -25) * ramp(z, -35, -70) * ramp(z, -135, -92)
+        padding: Floats = 0.65 * reach * swelling
         return padding
 
     def obstacles(self, room: Floats, *, margin: float, lowest: float, over_ears: bool = False) -> Obstacles:

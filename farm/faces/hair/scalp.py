@@ -9,7 +9,7 @@ from farm.classes import FaceClass
 from farm.faces.hair import cords
 from farm.faces.hair.colour import Colouring
 from farm.faces.hair.combing import Comb, gather_and_curl
-from farm.faces.hair.fibres import Fibres, Texture, multiply, nearest
+from farm.faces.hair.fibres import Fibres, Texture, arc_lengths, multiply, nearest
 from farm.faces.hair.follicles import Follicles, plant, template_places
 from farm.faces.hair.hairline import Hairline, scalp_region
 from farm.faces.hair.headspace import HIDDEN, HeadSpace
@@ -87,7 +87,7 @@ class Scalp:
         else:
             centres = self._comb_from(self._plant(style.locks, "cords"))
             centres, _ = gather_and_curl(centres, replace(style, lock_hold=0), obstacles, stream)
-            radius = stream.number("girth", [3.4, 4.6] if style.dressing == "braids" else [4.2, 5.8])
+            radius = stream.number("girth", [4, 5.2] if style.dressing == "braids" else [4.8, 6.2])
         wound = cords.wind(
             centres, radius, obstacles, count - count // 4, stream, plaited=style.dressing != "locs"
         )
@@ -100,8 +100,9 @@ class Scalp:
         reach *= np.minimum(1, 14 / np.linalg.norm(reach, axis=1, keepdims=True))
         shares = np.linspace(0, 1, 3, dtype=np.float32)
         points = roots[:, None] + reach[:, None] * shares[:, None]
-        drawn = Fibres(points, np.zeros(points.shape[:2]), np.zeros(len(roots)), np.ones(len(roots)))
-        return [(wound, BREADTH * (0.9 if style.dressing == "cornrows" else 2.6)), (drawn, BREADTH)]
+        fineness = 0.25 + 0.75 * ramp(self._hairline.depth(follicles.places), 0, 10)
+        drawn = Fibres(points, arc_lengths(points), np.zeros(len(roots)), fineness)
+        return [(wound, BREADTH * (0.9 if style.dressing == "cornrows" else 3.2)), (drawn, BREADTH)]
 
     def _gathered(self, count: int) -> tuple[Fibres, float]:
         """What is beyond the tie."""
@@ -133,7 +134,9 @@ class Scalp:
         for number, (fibres, breadth) in enumerate(self._shape(count)):
             total, length = fibres.lengths.shape
             layers = self._stream.rng(f"layers {number}").random((total, 1), np.float32)
-            clearance = 0.4 + (0.3 + 2.2 * layers) * np.minimum(fibres.lengths / 25, 1)
+            clearance = (fibres.lengths > 0) * (
+                0.4 + (0.3 + 2.2 * layers) * np.minimum(fibres.lengths / 25, 1)
+            )
             room = self._obstacles.settle(fibres.points, clearance)
             shows = np.logical_and.accumulate(room > HIDDEN, axis=1)
             taper = np.interp(np.linspace(0, 1, length), [0, 0.7, 1], [1, 0.95, 0.4])

@@ -53,12 +53,12 @@ class Style:
 
 # A list is a range to draw from.
 _LONG = {
-    "flow": "parted", "part": [-14, 36], "sweep": [0.1, 0.5], "volume": [6, 12], "rise": [14, 24], "tucked": 0.3,
+    "flow": "parted", "part": [-14, 36], "sweep": [0.1, 0.5], "volume": [6, 11], "rise": [9, 16], "tucked": 0.3,
     "mess": [0.05, 0.13], "points": 16, "lock_hold": [0.2, 0.5], "frizz": [0.5, 1.2], "curl": [0.5, 2.5],
     "wavelength": [130, 200], "roughness": [0.28, 0.38],
 }  # fmt: skip
 _TIED = {
-    "flow": "tied", "top": 300, "sides": 300, "volume": [3, 8], "flare": 0, "mess": [0.03, 0.09], "points": 9,
+    "flow": "tied", "top": 300, "sides": 300, "volume": [5, 11], "rise": 14, "flare": 0, "mess": [0.03, 0.09], "points": 9,
     "lock_hold": 0.15, "clump": 0.3, "ragged": 0.05, "frizz": [0.3, 0.8], "fringe": 0.18, "part": [-30, 35],
     "tucked": 1, "roughness": [0.28, 0.38],
 }  # fmt: skip
@@ -117,23 +117,24 @@ FAMILIES: dict[HairStyle, dict[str, Any]] = {
     "pixie": {
         "flow": "parted", "part": [25, 45], "sweep": [-0.7, -0.2], "top": [60, 95], "sides": [26, 48],
         "volume": [11, 19], "mess": [0.12, 0.3], "lock_hold": [0.35, 0.6], "curl": [0, 2.5], "points": 8,
+        "fringe": 0.5,
     },
     "bob": {
-        **_LONG, "hem": [-115, -60], "turn_in": [0.4, 1], "volume": [9, 16], "fringe": 0.35, "ragged": 0.06,
+        **_LONG, "hem": [-125, -70], "turn_in": [0.4, 1], "volume": [9, 16], "fringe": 0.35, "ragged": 0.06,
         "tucked": 0.12, "points": 12,
     },
-    "fringed": {**_LONG, "hem": [-280, -130], "fringe": 1, "part": [-10, 8], "ragged": 0.15, "tucked": 0.1},
+    "fringed": {**_LONG, "hem": [-300, -150], "fringe": 1, "part": [-10, 8], "ragged": 0.15, "tucked": 0.1},
     "layered": {
-        **_LONG, "top": [200, 270], "hem": [-190, -130], "volume": [10, 17], "turn_in": [0, 0.7],
+        **_LONG, "top": [200, 270], "hem": [-210, -145], "volume": [10, 17], "turn_in": [0, 0.7],
         "curl": [2, 5], "mess": [0.1, 0.2], "fringe": 0.2, "ragged": 0.3, "points": 14,
     },
     "long": {**_LONG, "hem": [-340, -200]},
     "wavy": {
-        **_LONG, "hem": [-300, -120], "curl": [5, 9], "wavelength": [70, 110], "volume": [9, 15],
+        **_LONG, "hem": [-300, -120], "curl": [6, 11], "wavelength": [80, 120], "volume": [9, 15],
         "flare": [0.02, 0.05], "lock_hold": [0.4, 0.65], "frizz": [0.8, 1.5], "points": 24,
     },
     "curly": {
-        **_LONG, "top": [190, 300], "hem": [-220, -80], "curl": [5, 8], "wavelength": [30, 44], "volume": [14, 24],
+        **_LONG, "top": [190, 300], "hem": [-220, -80], "curl": [5.5, 9], "wavelength": [38, 54], "volume": [14, 24],
         "flare": [0.06, 0.13], "lock_hold": [0.7, 0.9], "locks": 260, "clump": 0.7, "frizz": [1.2, 2.2],
         "mess": 0.2, "tucked": 0, "points": 34, "roughness": 0.42,
     },
@@ -147,9 +148,9 @@ FAMILIES: dict[HairStyle, dict[str, Any]] = {
         "points": 8,
     },
     "afro": {**_COILED, "top": [42, 75], "sides": [34, 55], "kink": [2, 3], "lock_hold": [0.1, 0.6], "points": 12},
-    "braids": {**_CORDED, "dressing": "braids", "hem": [-320, -150], "volume": [9, 14], "locks": 130, "mess": 0.08},
+    "braids": {**_CORDED, "dressing": "braids", "hem": [-320, -150], "volume": [9, 14], "locks": 170, "mess": 0.08},
     "locs": {
-        **_CORDED, "dressing": "locs", "top": [150, 420], "sides": [130, 380], "volume": [13, 24], "locks": 100,
+        **_CORDED, "dressing": "locs", "top": [150, 420], "sides": [130, 380], "volume": [13, 24], "locks": 115,
         "mess": [0.15, 0.3], "roughness": 0.65, "curl": 2,
     },
     "cornrows": {**_CORDED, "dressing": "cornrows", "top": 20, "sides": 20, "tucked": 1},

@@ -10,7 +10,7 @@ from farm_workers.blender.materials import COLOUR_ATTRIBUTE, blank_material
 from farm_workers.blender.nodes import add_node
 
 
-LIGHTENING = (0.2, 0.4, 0.1)
+LIGHTENING = (0.1, 0.25, 0.05)
 RADIAL_ROUGHNESS = 0.8  # high, so that light turns back out of the hair in few bounces
 
 
