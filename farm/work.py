@@ -23,7 +23,8 @@ class Lease:
     location: str
     indices: list[int]
     work_seconds: float  # no image is begun after this long
-    seconds: float  # no file is written after this long
+    seconds: float  # after this long, the worker is killed
+    expires_at: float  # the same moment by the calendar, after which the worker leaves the store alone
     stored: dict[int, SampleRecord] = field(default_factory=dict)  # what a repair or a relabel starts from
 
 
@@ -54,7 +55,7 @@ class Result:
     stages: Counter[tuple[str, str]] = field(default_factory=Counter)  # see farm.accounting.histograms
     idle: Measure | None = None  # the worker's time since its last lease
     memory_bytes: int = 0
-    lost: bool = False  # the worker never answered, so it may yet write files until its lease is up
+    lost: bool = False  # the worker may be alive, and write files until its lease is up
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ class FakeRenderer:
             "subject": index,
             "camera": {"K": camera.tolist()},
             "landmarks_3d": points.tolist(),
-            "visibility": [True] * 70,
+            "landmarks_visible": [True] * 70,
             "box": [*landmarks.min(0).tolist(), *np.ptp(landmarks, axis=0).tolist()],
             "head_pose": dict(zip(("yaw", "pitch", "roll"), rng.normal(0, 20, 3).tolist(), strict=True)),
             "attributes": {

@@ -1,10 +1,11 @@
 """Bins for a dataset's attributes and for the time that each stage takes. Both are kept as counters."""
 
 import math
+import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate, pairwise
 from typing import Any
 
 from farm.views import Bin, Latency
@@ -37,7 +38,8 @@ def ordered_bins(counts: Mapping[str, int]) -> list[Bin]:
         except ValueError:
             return math.inf, -counts[value]
 
-    return [Bin(value=value, count=counts[value]) for value in sorted(counts, key=order)]
+    values = sorted({*counts, *_gaps(counts)}, key=order)
+    return [Bin(value=value, count=counts.get(value, 0)) for value in values]
 
 
 def count_stages(counter: Counter[tuple[str, str]], stage_seconds: Mapping[str, float]) -> None:
@@ -50,6 +52,17 @@ def latency(counts: Mapping[str, int]) -> Latency:
     running = list(accumulate(counts.get(str(bucket), 0) for bucket in range(len(STAGE_BOUNDS) + 1)))
     buckets = list(zip(STAGE_BOUNDS, running, strict=False))
     return Latency(buckets=buckets, count=running[-1], sum=counts.get(_MICROSECONDS, 0) / 1e6)
+
+
+def _gaps(values: Iterable[str]) -> Iterator[str]:
+    """The empty ranges between those that occur, which are what somebody looking for bias wants to see."""
+    found = (re.fullmatch(r"(-?[0-9.]+) to (-?[0-9.]+)", value) for value in values)
+    ranges = sorted((float(match[1]), float(match[2])) for match in found if match)
+    for (start, end), (following, last) in pairwise(ranges):
+        width = round(min(end - start, last - following), 9)
+        steps = round((following - end) / width)
+        for step in range(steps if steps <= 36 else 0):
+            yield _range(end + (step + 0.5) * width, width)
 
 
 def _range(value: float, width: float) -> str:

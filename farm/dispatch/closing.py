@@ -1,5 +1,6 @@
 """A job's last step, once no lease is open: publish its manifest, or sweep its files away."""
 
+import json
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,11 +20,11 @@ from farm.datasets.manifest import (
     write_manifest,
 )
 from farm.datasets.records import SampleRecord
+from farm.errors import Conflict
 from farm.ledger import jobs, samples, tables, totals
 from farm.ledger.database import Ledger
 from farm.ledger.leases import hold_off
 from farm.ledger.records import CLOSING, JobRecord, editing, find, load, move
-from farm.spec.dataset import DatasetSpec
 from farm.store import FolderStore, Store, StoreUnavailable, open_store
 from farm.work import store_failure
 
@@ -55,6 +56,9 @@ def close(ledger: Ledger, job_id: str) -> None:
             publish(ledger, job, dataset)
     except _Overtaken:
         return
+    except Conflict as refusal:
+        _conclude(ledger, job, str(refusal))
+        return
     except StoreUnavailable as error:
         with ledger.write() as connection, editing(connection, job_id) as current:
             if current.revision == job.revision:
@@ -69,9 +73,10 @@ def publish(ledger: Ledger, job: JobRecord, dataset: JobRecord) -> None:
     """Write the manifest of the dataset that `job` has worked on."""
     store = open_store(dataset.location)
     if _is_foreign(store, dataset):
-        return
-    # A relabel's labels are announced only when every sample has them.
-    spec = job.spec if job.kind == "relabel" and job.done == job.count else dataset.spec
+        raise Conflict(f"{dataset.location} now holds another dataset, so no manifest was written.")
+    spec = json.loads(dataset.spec)
+    if job.kind == "relabel" and job.done == dataset.done:  # Labels are announced once every sample has them.
+        spec["labels"] = list(dict.fromkeys(spec["labels"] + json.loads(job.spec)["labels"]))
     with ledger.read() as connection:
         failures = samples.set_aside(connection, dataset.id, LISTED_FAILURES)
         ids = [member.id for member in find(connection, tables.jobs.c.dataset_id == dataset.id)]
@@ -86,7 +91,7 @@ def publish(ledger: Ledger, job: JobRecord, dataset: JobRecord) -> None:
 
     manifest = write_manifest(
         store,
-        DatasetSpec.model_validate_json(spec),
+        spec,
         dataset.count,
         records(),
         usage=totals.usage(rows, ledger.rates.currency).model_dump(mode="json"),
@@ -97,7 +102,7 @@ def publish(ledger: Ledger, job: JobRecord, dataset: JobRecord) -> None:
     if isinstance(store, FolderStore):
         store.sweep_partials()
     with ledger.write() as connection, editing(connection, dataset.id) as current:
-        current.spec, current.manifest_digest = spec, manifest_digest(manifest)
+        current.spec, current.manifest_digest = json.dumps(spec), manifest_digest(manifest)
 
 
 def manifest_digest(manifest: Manifest) -> str:
@@ -140,7 +145,7 @@ def _sweep(store: Store, job: JobRecord) -> None:
             store.root.rmdir()
 
 
-def _conclude(ledger: Ledger, closed: JobRecord) -> None:
+def _conclude(ledger: Ledger, closed: JobRecord, refusal: str | None = None) -> None:
     now = ledger.clock()
     with ledger.write() as connection, editing(connection, closed.id) as job:
         if job.revision != closed.revision:
@@ -151,6 +156,9 @@ def _conclude(ledger: Ledger, closed: JobRecord) -> None:
             move(connection, job, "deleted", "Deleted", now)
         elif job.state == "cancelling":
             move(connection, job, "cancelled", f"Cancelled with {job.done} of {job.count} images done", now)
+        elif refusal:
+            job.error = refusal
+            move(connection, job, "fail", refusal, now)
         elif job.done == job.count:
             job.error = None
             move(connection, job, "succeed", f"Finished {job.count} images", now)

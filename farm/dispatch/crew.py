@@ -176,7 +176,7 @@ class Crew:
         self._pool.kill(member.identity.id)
         seconds = self._clock() - member.since
         self._record(member.identity, "gone", why, None if member.lease else Measure(seconds))
-        return member.lease and Loss(member.identity, member.lease, seconds, why)
+        return Loss(member.identity, member.lease, seconds, why) if member.lease else None
 
     def _quarantine(self, member: Member, error: str) -> None:
         """The worker stays, so that its GPU is not handed to another."""
@@ -188,16 +188,17 @@ class Crew:
 
     def _blame(self, slot: Slot, kind: FailureKind, error: str, remains: Remains | None = None) -> None:
         failure = Failure(kind, error, remains.log if remains else "")
-        self._settle_loss(self.losses.pop(slot), failure, remains.image if remains else None)
+        self._settle_loss(self.losses.pop(slot), failure, remains)
 
-    def _settle_loss(self, loss: Loss, failure: Failure, image: int | None) -> None:
-        lease = loss.lease
+    def _settle_loss(self, loss: Loss, failure: Failure, remains: Remains | None) -> None:
+        lease, image = loss.lease, remains.image if remains else None
         if image is None or image not in lease.indices:
             image = lease.indices[0]
-            if failure.kind == "sample":  # It died between leases, so no image was in flight.
+            if failure.kind == "sample":  # It was between leases, or waiting for the store.
                 failure = failure._replace(kind="infrastructure")
         receipt = Receipt(image, busy(loss.worker.hardware, loss.seconds), failure=failure)
-        result = Result([receipt], lost=True)
+        # Out of reach is not the same as dead, except on this machine or once its place has been taken.
+        result = Result([receipt], lost=self._pool.can_grow and remains is None)
         self.backlog.append(partial(leases.settle, self._ledger, lease.job_id, lease.id, loss.worker, result))
 
     def _record(

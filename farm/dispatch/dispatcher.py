@@ -100,8 +100,8 @@ class Dispatcher:
             return
         held = self._held()
         by_owner = Counter[str]()
-        for job in self._queue.values():
-            by_owner[job.owner] += held[job.id]
+        for queued in self._queue.values():
+            by_owner[queued.owner] += held[queued.id]
         # GPUs first, then whoever worked last, so that a worker too many falls idle and is released.
         for member in sorted(idle, key=lambda member: (member.slot.hardware.kind != "gpu", -member.since)):
             while job := policy.next_job(self._wanting(member.slot, held), held, by_owner, self._served_at):

@@ -52,7 +52,9 @@ def grant(
         lease_id = connection.execute(
             _OPEN, row | {"granted_at": now, "expires_at": now + seconds}
         ).scalar_one()
-        lease = Lease(lease_id, job.id, job.kind, job.spec, job.location, indices, work_seconds, seconds)
+        lease = Lease(
+            lease_id, job.id, job.kind, job.spec, job.location, indices, work_seconds, seconds, now + seconds
+        )
         if not job.owns_dataset:
             lease.stored.update(_stored(connection, job.dataset_id, indices))
         return lease

@@ -13,6 +13,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -29,6 +30,7 @@ type Sums = Sequence[float]  # in the order of SUMMED
 type Account = tuple[str, str]  # scope and key
 type Entry = tuple[Account, Outcome, Sums]
 
+_UNITS = {"cost": "in money", "kwh": "kWh", "co2_kg": "kg of CO2"}
 _LOOK_UP = select(totals).where(
     totals.c.scope == bindparam("scope"), totals.c.key.in_(bindparam("keys", expanding=True))
 )
@@ -125,8 +127,12 @@ def overspent(connection: Connection, account: Account, budget: Mapping[str, flo
     amount = spent(connection, *account)
     for name, limit in budget.items():
         if getattr(amount, name) >= limit:
-            return f"has used {getattr(amount, name):.4g} of its {name} budget of {limit:g}"
+            return f"has used {_plain(getattr(amount, name))} of its budget of {_plain(limit)} {_UNITS[name]}"
     return None
+
+
+def _plain(number: float) -> str:
+    return f"{Decimal(f'{number:.5g}'):f}"
 
 
 @cache

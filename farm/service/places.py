@@ -6,7 +6,7 @@ from itertools import islice
 
 from farm.datasets.fingerprint import dataset_fingerprint
 from farm.datasets.layout import file_name, parse_name
-from farm.datasets.manifest import Manifest, NoDataset, read_manifest, read_records
+from farm.datasets.manifest import MANIFEST, DatasetError, Manifest, NoDataset, read_manifest, read_records
 from farm.datasets.records import Checksum
 from farm.dispatch import closing
 from farm.errors import Conflict
@@ -28,7 +28,14 @@ def begin(ledger: Ledger, store: Store, spec: JobSpec) -> tuple[str, bool]:
         manifest = read_manifest(store)
     except NoDataset:
         return _claim(ledger, store, spec), True
-    _require_same(store, manifest, spec)
+    try:
+        _require_same(store, manifest, spec)
+    except (Conflict, DatasetError):
+        if not _is_unused_claim(ledger, store, manifest):
+            raise
+        store.delete(MANIFEST)
+        store.delete(manifest.checksums.file)
+        return _claim(ledger, store, spec), True
     dataset = known_dataset(ledger, store, manifest)
     if spec.count < max(dataset.count, manifest.count):
         raise Conflict(
@@ -107,11 +114,8 @@ def incomplete_images(ledger: Ledger, store: Store, dataset: JobRecord) -> list[
 
 
 def _claim(ledger: Ledger, store: Store, spec: JobSpec) -> str:
-    for entry in store.list():
-        if parse_name(entry.key):
-            raise Conflict(
-                f"{store.url} holds other files in the way, such as {entry.key}. Choose another folder."
-            )
+    if name := _first_sample_file(store):
+        raise Conflict(f"{store.url} holds other files in the way, such as {name}. Choose another folder.")
     store.check()
     _leftovers(ledger, store)
     with ledger.read() as connection:
@@ -123,6 +127,20 @@ def _claim(ledger: Ledger, store: Store, spec: JobSpec) -> str:
     # A manifest that lists no samples yet says whose place this is, and keeps a seed that was drawn.
     closing.publish(ledger, job, job)
     return job.id
+
+
+def _first_sample_file(store: Store) -> str | None:
+    names = (entry.key.partition("/")[0] for entry in store.list())
+    return next(filter(parse_name, names), None)
+
+
+def _is_unused_claim(ledger: Ledger, store: Store, manifest: Manifest) -> bool:
+    """Whether a command of this farm claimed the place, and ended before its first image."""
+    with ledger.read() as connection:
+        dataset = jobs.dataset_at(connection, store.url)
+    if not (dataset and dataset.scope and dataset.manifest_digest == closing.manifest_digest(manifest)):
+        return False
+    return not manifest.samples and not _first_sample_file(store)
 
 
 def _job_at(ledger: Ledger, store: Store, spec: JobSpec) -> JobRecord:

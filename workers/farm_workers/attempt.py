@@ -1,7 +1,7 @@
 """One attempt at one image: render it and store it, or mend it, or add labels to it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple, cast
@@ -14,6 +14,7 @@ from farm.sample import Renderer, Sample
 from farm.spec.dataset import DatasetSpec
 from farm.store import Missing, Store, open_store
 from farm.work import Lease
+from farm_workers.recorder import Recorder
 
 
 class LeaseExpired(Exception):
@@ -31,10 +32,10 @@ class Product(NamedTuple):
 class Attempts:
     """The attempts of one lease."""
 
-    def __init__(self, renderer: Renderer, lease: Lease) -> None:
+    def __init__(self, renderer: Renderer, lease: Lease, recorder: Recorder) -> None:
         self._renderer, self._lease = renderer, lease
         self._spec = _parse(lease.spec)
-        self._store = cast(Store, _LeasedStore(_open(lease.location), _now() + lease.seconds))
+        self._store = cast(Store, _LeasedStore(_open(lease.location), lease.expires_at, recorder))
 
     def run(self, index: int) -> Product:
         renderer, spec, store, began = self._renderer, self._spec, self._store, time.perf_counter()
@@ -73,21 +74,25 @@ class Attempts:
 
 @dataclass(frozen=True)
 class _LeasedStore:
-    """A store that takes no more writes once the lease is up, as after a long freeze."""
+    """A store that closes when the lease is up, as after a long freeze, and whose delays blame no image."""
 
     store: Store
-    deadline: float
+    expires_at: float
+    recorder: Recorder
 
-    def __getattr__(self, name: str) -> Any:
-        if name in ("create", "swap", "replace") and _now() > self.deadline:
-            raise LeaseExpired("The lease ran out before the image was stored")
-        return getattr(self.store, name)
+    @property
+    def url(self) -> str:
+        return self.store.url
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            if time.time() > self.expires_at:
+                raise LeaseExpired("The lease ran out. If that keeps happening, check this node's clock")
+            with self.recorder.excused():
+                return getattr(self.store, method)(*arguments)
+
+        return call
 
 
 _open = lru_cache(maxsize=16)(open_store)
 _parse = lru_cache(maxsize=16)(DatasetSpec.model_validate_json)
-
-
-def _now() -> float:
-    # This clock also runs while the machine is suspended.
-    return time.clock_gettime(time.CLOCK_BOOTTIME)

@@ -30,20 +30,23 @@ _START_SECONDS = 120
 
 
 @contextmanager
-def dispatching(settings: Settings) -> Iterator[None]:
+def dispatching(settings: Settings) -> Iterator[Supervisor]:
     """Serve the farm's jobs meanwhile, and drain at the end."""
     supervisor = Supervisor(settings)
     supervisor.start()
     try:
-        yield
+        yield supervisor
     finally:
         supervisor.stop(drain=True)
 
 
 def dispatch_forever(settings: Settings) -> None:
     """Serve the farm's jobs until SIGTERM or Ctrl-C."""
-    with _sigterm_interrupts(), dispatching(settings), suppress(KeyboardInterrupt):
-        threading.Event().wait()
+    with _sigterm_interrupts(), dispatching(settings) as supervisor, suppress(KeyboardInterrupt):
+        # When a cluster's head dies, so does this machine's Ray node, which only a fresh start brings back.
+        while not (settings.ray_address and supervisor.deaths):
+            time.sleep(0.2)
+        raise Unavailable("The dispatcher has lost its Ray cluster or its seat. Start it again.")
 
 
 def render(farm: Farm, spec: JobSpec, out: str, on_progress: OnProgress) -> Job:

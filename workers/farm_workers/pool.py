@@ -22,7 +22,7 @@ log = structlog.get_logger()
 class RayPool:
     def __init__(self, settings: Settings, worker_class: type, scratch: str | None = None) -> None:
         self._settings, self._scratch = settings, scratch
-        self._actor_class: Any = ray.remote(max_restarts=0, enable_task_events=False)(worker_class)
+        self._actor_class: Any = ray.remote(worker_class)
         self._actors: dict[str, Any] = {}
         self._calls: dict[Any, str] = {}  # the worker behind each awaited answer
         self._nodes: dict[str, str] = {}  # by worker
@@ -35,7 +35,8 @@ class RayPool:
 
     def slots(self) -> list[Slot]:
         self._drained |= set(cluster_state.get_draining_nodes())
-        nodes = [node for node in ray.nodes() if node["Alive"] and node["NodeID"] not in self._drained]
+        known = ray.nodes()  # type: ignore[no-untyped-call]
+        nodes = [node for node in known if node["Alive"] and node["NodeID"] not in self._drained]
         return [
             slot
             for node in nodes
@@ -50,6 +51,8 @@ class RayPool:
             # A GPU's worker reserves no cores, so that jobs which require a CPU can have the spare ones.
             num_cpus=0 if hardware.gpus else hardware.cores,
             num_gpus=math.floor(hardware.gpus * 10_000) / 10_000,
+            max_restarts=0,
+            enable_task_events=False,
             scheduling_strategy=NodeAffinitySchedulingStrategy(slot.node_id, soft=False),
         ).remote(Identity(worker_id, slot.node, hardware), self._settings.renderer, self._scratch)
         self._actors[worker_id], self._nodes[worker_id] = actor, slot.node_id

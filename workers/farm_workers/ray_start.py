@@ -1,5 +1,6 @@
 """The one way to start or join Ray. Left to itself, Ray listens on the network and calls outside."""
 
+import logging
 import os
 import secrets
 from pathlib import Path
@@ -22,15 +23,11 @@ def connect(address: str | None, scratch: Path, cpus: int | None = None) -> None
         os.environ.pop("RAY_REDIS_ADDRESS", None)
 
     import ray
-    from ray._private.node import Node
 
     if address is not None:
-        ray.init(address=address, log_to_driver=False, logging_level="error")
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
         return
-    # The first probes cloud metadata addresses even with the dashboard off. The others only cost time here.
-    for process in ("start_api_server", "start_monitor", "start_log_monitor"):
-        getattr(Node, process)  # Fail, rather than start it, if Ray renames one.
-        setattr(Node, process, lambda *_, **__: None)
+    omit_head_services()
     if cpus is None and os.process_cpu_count() != os.cpu_count():
         cpus = os.process_cpu_count()  # Ray heeds a container's quota, but not `taskset`.
     ray.init(
@@ -39,6 +36,15 @@ def connect(address: str | None, scratch: Path, cpus: int | None = None) -> None
         include_dashboard=False,
         object_store_memory=100 * 2**20,
         log_to_driver=False,
-        logging_level="error",
+        logging_level=logging.ERROR,
         _temp_dir=str(scratch),
     )
+
+
+def omit_head_services() -> None:
+    from ray._private.node import Node
+
+    # The first probes cloud metadata addresses even with the dashboard off. The others only cost time here.
+    for process in ("start_api_server", "start_monitor", "start_log_monitor"):
+        getattr(Node, process)  # Fail, rather than start it, if Ray renames one.
+        setattr(Node, process, lambda *_, **__: None)

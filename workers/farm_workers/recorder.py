@@ -1,7 +1,8 @@
 """A file on the worker's node with its output and the image in flight, which outlives a crash."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from farm.dispatch.pool import Remains
@@ -24,7 +25,18 @@ class Recorder:
         os.dup2(output, 1)
         os.dup2(output, 2)
 
+    @contextmanager
+    def excused(self) -> Iterator[None]:
+        """A crash or a hang meanwhile is not the image's doing."""
+        image = self._image
+        self.mark(None)
+        try:
+            yield
+        finally:
+            self.mark(image)
+
     def mark(self, image: int | None) -> None:
+        self._image = image
         os.pwrite(self._header, f"{'' if image is None else image:<{_HEADER - 1}}\n".encode(), 0)
 
     def clear(self) -> None:

@@ -64,7 +64,9 @@ class Supervisor:
 
     def _run_once(self, scratch: str) -> None:
         settings = self._settings
-        values = settings.model_dump(mode="json", include=set(Settings.model_fields) - {"token", "metrics_token"})
+        values = settings.model_dump(
+            mode="json", include=set(Settings.model_fields) - {"token", "metrics_token"}
+        )
         values["database_url"] = settings.ledger_url
         orders = {"settings": values, "scope": self._scope, "scratch": scratch, "worker": self._worker}
         with self._launching:

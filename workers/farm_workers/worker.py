@@ -75,7 +75,7 @@ class Worker:
         return replace(result, memory_bytes=psutil.Process().memory_info().rss)
 
     def attempts(self, lease: Lease) -> Callable[[int], Product]:
-        return Attempts(self._renderer, lease).run
+        return Attempts(self._renderer, lease, self._recorder).run
 
     def _add_product(self, result: Result, index: int, product: Product) -> None:
         result.attributes.update(list(attribute_bins(product.metadata)))
