@@ -79,6 +79,28 @@ Pattern = Literal[
     "plain", "heather", "stripes", "pinstripes", "check", "plaid", "dots", "floral", "camouflage"
 ]
 
+_USUAL_FACEWEAR: dict[Facewear, float] = {
+    "none": 96,
+    "surgical_mask": 1.6,
+    "cloth_mask": 1.1,
+    "respirator": 0.7,
+    "bandana": 0.4,
+    "eye_patch": 0.2,
+}
+_USUAL_EYEWEAR: dict[Eyewear, float] = {
+    "none": 78,
+    "rectangular": 4.5,
+    "round": 2.5,
+    "oval": 2,
+    "square": 4,
+    "cat_eye": 1.3,
+    "browline": 1.7,
+    "half_rim": 1.7,
+    "rimless": 1.3,
+    "aviator": 2,
+    "wraparound": 1,
+}
+
 
 class WardrobeSpec(SpecModel):
     """A colour, a pattern or `lenses` that is left out goes with the item."""
@@ -93,29 +115,12 @@ class WardrobeSpec(SpecModel):
     headwear_colour: Choice[Colour] | None = None
     headwear_pattern: Choice[Pattern] | None = None
     """Helmets and headphones are always plain."""
-    facewear: Choice[Facewear] = {
-        "none": 96,
-        "surgical_mask": 1.6,
-        "cloth_mask": 1.1,
-        "respirator": 0.7,
-        "bandana": 0.4,
-        "eye_patch": 0.2,
-    }
+    facewear: Choice[Facewear] = _USUAL_FACEWEAR
+    """Masks, and the eye patch."""
     facewear_colour: Choice[Colour] | None = None
     facewear_pattern: Choice[Pattern] | None = None
-    eyewear: Choice[Eyewear] = {
-        "none": 78,
-        "rectangular": 4.5,
-        "round": 2.5,
-        "oval": 2,
-        "square": 4,
-        "cat_eye": 1.3,
-        "browline": 1.7,
-        "half_rim": 1.7,
-        "rimless": 1.3,
-        "aviator": 2,
-        "wraparound": 1,
-    }
+    eyewear: Choice[Eyewear] = _USUAL_EYEWEAR
+    """The frame's shape."""
     eyewear_colour: Choice[Colour] | None = None
     """Of the frame."""
     lenses: Choice[Lenses] | None = None

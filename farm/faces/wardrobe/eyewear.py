@@ -63,7 +63,7 @@ FRAMES: dict[Eyewear, Frame] = {
     "round": Frame(0.95, 2.05, 0, wire=1, taper=0, fill=0.9, dark=0.2),
     "oval": Frame(0.68, 2.35, 2.6, taper=0.03),
     "square": Frame(0.78, 3.4, 4.6, brow=5.8, taper=0.13, sweep=0.08, dark=0.45),
-    "cat_eye": Frame(0.7, 2.6, 3.4, brow=5.2, taper=0.14, sweep=0.36, dark=0.3),
+    "cat_eye": Frame(0.7, 2.6, 3.4, brow=5.2, taper=0.14, sweep=0.5, dark=0.3),
     "browline": Frame(0.75, 3.0, 0, brow=5.5, wire=1, taper=0.13, sweep=0.07, dark=0.25),
     "half_rim": Frame(0.58, 3.8, 0, wire=0.5, dark=0),
     "rimless": Frame(0.6, 3.2, 0, fill=0.96, dark=0),
@@ -92,7 +92,7 @@ def _lens_material(lenses: Lenses, look: Look) -> Material:
 
 def _arm(head: Head, hinge: Floats, side: Floats) -> Floats:
     behind = np.array([(73, 4, -66), (72, 3, -78), (69, -6, -89), (65, -20, -94)]) * side
-    hook = head.on_skin(behind, 2.2)[0] * side
+    hook = head.on_skin(behind, 2.5)[0] * side
     path = np.concatenate([np.linspace(hinge, hook[0], 14)[:-1], loft(hook, 8)])
     skull = head.skin[outer_skin() & (np.abs(places()[:, 1] - 5) < 25)] * side
     near = (np.abs(skull[:, None, 1:] - path[:, 1:]) < 6).all(axis=2)
@@ -101,7 +101,8 @@ def _arm(head: Head, hinge: Floats, side: Floats) -> Floats:
         path[1:, 0] = np.maximum(
             gaussian_filter1d(path[:, 0], 1.5, mode="nearest"), np.maximum(least, path[:, 0])
         )[1:]
-    return path * side
+    result: Floats = path * side
+    return result
 
 
 def make_glasses(head: Head, look: Look, frame: Frame, lenses: Lenses) -> Garment:
@@ -111,10 +112,10 @@ def make_glasses(head: Head, look: Look, frame: Frame, lenses: Lenses) -> Garmen
     scale = half_face / 69
     border = max(frame.rim, 1.2) * scale * look.between("rim", 0.8, 1.2)
     inner = 6.5 * scale + border / 2
-    half = (half_face - 5 * scale - inner) / 2 * frame.fill * look.between("size", 0.95, 1.02)
+    half = (half_face - 3 * scale - inner) / 2 * frame.fill * look.between("size", 0.94, 1.0)
     u, v = _outline(frame, look)
     x = inner + half * (u - u.min())
-    y = half * (v - v[len(v) * 3 // 4]) + scale * (7 + 8 * frame.aspect)
+    y = half * (v - v[len(v) * 3 // 4]) + scale * (6.5 + 11 * frame.aspect)
 
     def curvature(x: Values, y: Values) -> Floats:
         result: Floats = -np.square(x) / (2 * frame.wrap * scale) + 0.1 * y
@@ -147,7 +148,11 @@ def make_glasses(head: Head, look: Look, frame: Frame, lenses: Lenses) -> Garmen
     body = wire if is_metal and not frame.brow else acetate
     rim, top = front(x, y), slice(len(TURN) // 2 + 1, None)
     share = np.linspace(1, 0, 6)[:, None]
-    glass = front(mix(x.mean(), x, share), mix(y.mean(), y, share), 2.2 * (1 - share**2))
+    glass = front(
+        mix(x, x.mean(keepdims=True), 1 - share),
+        mix(y, y.mean(keepdims=True), 1 - share),
+        2.2 * (1 - share**2),
+    )
     left = [Piece(glass, _lens_material(lenses, look), True)]
     if frame.rim:
         widths = border + max(frame.brow - frame.rim, 0) * scale * ramp(np.sin(TURN + 0.4), -0.1, 0.8)
@@ -169,7 +174,7 @@ def make_glasses(head: Head, look: Look, frame: Frame, lenses: Lenses) -> Garmen
 
     bar = (max(frame.brow, border) + 0.5 if body is acetate else 1.9) * look.between("arm", 0.9, 1.2)
     corner = rim[np.argmax(x + 0.55 * y)]
-    hinge = np.array([max(half_face + 1, corner[0] + 3), corner[1], corner[2] - 7])
+    hinge = np.array([max(half_face, corner[0] + 2.5), corner[1], corner[2] - 7])
     left.append(
         tube(
             loft([corner, mix(corner, hinge, 0.8) + 3.5 * Z, hinge - 2 * Z], 6),
@@ -180,8 +185,10 @@ def make_glasses(head: Head, look: Look, frame: Frame, lenses: Lenses) -> Garmen
         )
     )
     pad = front(inner + 1.5, -5 * scale, -1)
-    if is_metal:
-        rest = head.on_skin([(8, -7, 22)], 1)[0][0]
+    rest = head.on_skin([(8, -7, 22)], 1)[0][0]
+    if not is_metal:
+        left.append(tube(np.linspace(pad, rest, 3), X, 9 * scale, 2.5, acetate))
+    else:
         left += [
             tube(np.linspace(pad, rest, 3), X, 1, 1, wire, sides=4),
             lathe(

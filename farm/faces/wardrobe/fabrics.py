@@ -78,11 +78,11 @@ def _threads(weave: Weave) -> tuple[Floats, Floats | None]:
     depth = 0.0
     match weave:
         case "rib":
-            lie, contrast, depth = _wave(24 * _U), 0.12, 0.22
+            lie, contrast, depth = _wave(18 * _U), 0.16, 0.3
         case "knit":
-            wale = np.abs(12 * _U % 1 - 0.5) * 2
-            lie = np.sin(np.pi * wale) * (1.5 + 0.6 * _wave(16 * _V + 0.9 * wale)) - 1
-            contrast, depth = 0.17, 0.45
+            wale = np.abs(8 * _U % 1 - 0.5) * 2
+            lie = np.sin(np.pi * wale) * (1.5 + 0.6 * _wave(14 * _V + 0.9 * wale)) - 1
+            contrast, depth = 0.2, 0.7
         case "straw":
             lie, contrast, depth = _wave(16 * _V) * 0.6 + _wave(20 * _U) * _wave(8 * _V) * 0.7, 0.16, 0.25
         case "twill":
@@ -95,7 +95,7 @@ def _threads(weave: Weave) -> tuple[Floats, Floats | None]:
             lie, contrast = _grain(1.5, 1.5) + 0.3 * _grain(6, 6), 0.05
         case "poplin" | "nylon":
             lie, contrast = _grain(4, 0.6) + _grain(0.6, 4), 0.014
-    shading = 1 + contrast * (lie - lie.mean()) + 0.02 * _grain(1, 1)
+    shading = 1 + contrast * (lie - lie.mean()) + 0.025 * _grain(1.6, 1.6) + 0.012 * _grain(9, 9)
     return shading, lie * depth * MM if depth else None
 
 

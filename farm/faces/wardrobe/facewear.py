@@ -21,6 +21,7 @@ from farm.faces.wardrobe.pieces import (
     circle,
     grid_normals,
     lathe,
+    pleats,
     tube,
     vectors,
 )
@@ -32,7 +33,7 @@ DOWN = np.linspace(0, 1, 49)[:, None]
 ACROSS = np.linspace(-1, 1, 57)
 EDGE = np.minimum(np.minimum(DOWN, 1 - DOWN), (1 - np.abs(ACROSS)) * 0.8)  # 0 at a mask's border
 ELASTIC = plastic(np.full(3, 0.72), 0.8)
-SIDES = ((-1, np.ones(3)), (0, MIRROR))  # a mask's end columns, and what carries places on the left to each
+SIDES = ((-1, np.ones(3)), (0, MIRROR))  # each end column of a mask, and its side
 
 # Each line runs from the middle of the face to the subject's left.
 _TOP = [(0, -14, 31), (11, -16, 22), (26, -20, 14), (48, -25, 3), (63, -30, -24)]
@@ -45,7 +46,7 @@ def _both_sides(half: Places) -> Floats:
 
 
 def _stretch(head: Head, top: Places, bottom: Places, lift: Values) -> Floats:
-    """Cloth between two lines on the skin: taut over the nose, lips and chin, and pressed down at its border."""
+    """Cloth between two lines on the skin: taut over nose, lips and chin, and pressed down at its border."""
     upper, lower = (head.path(_both_sides(line), 0, len(ACROSS))[0] for line in (top, bottom))
     centre = head.on_skin([(70, -45, -52), (-70, -45, -52)])[0].mean(axis=0)
     directions = unit(mix(unit(upper - centre), unit(lower - centre), DOWN[..., None]))
@@ -59,7 +60,8 @@ def _stretch(head: Head, top: Places, bottom: Places, lift: Values) -> Floats:
     for sigma in (2.0, 1.0):
         reach = np.maximum(gaussian_filter(reach, sigma, mode="nearest"), reach)
     reach = gaussian_filter(np.maximum(reach, maximum_filter(skin, 2)), 0.8, mode="nearest")
-    return centre + directions * (reach + 2.2 + lift)[..., None]
+    result: Floats = centre + directions * (reach + 2.2 + lift)[..., None]
+    return result
 
 
 def _binding(cloth: Floats, width: float, material: Material) -> Piece:
@@ -154,9 +156,14 @@ def bandana(head: Head, look: Look) -> Garment:
     fall = 8 + look.between("length", 55, 75) * (1 - np.abs(ACROSS))
     hanging = face[-1] * (1 - share * np.array([0.12, 0, 0])) - share * fall[:, None] * (Y + 0.15 * Z)
     cloth = np.concatenate([face, hanging])
+    # It falls from the nose and lips, and doesn't tuck in under the chin.
+    cloth[14:, :, 2] = np.maximum(
+        cloth[14:, :, 2], np.linspace(cloth[14, :, 2], cloth[-1, :, 2], len(cloth) - 14)
+    )
+    cloth[17:-1] = gaussian_filter(cloth, 1.5, axes=0, mode="nearest")[17:-1] + 1.5 * Z
     row = np.linspace(0, 1, len(cloth))[:, None]
     sag = row - 0.45 * row * ACROSS**2
-    creases = np.tanh(np.abs(noise(vectors(ACROSS * 0.6, sag * 5, 0), 1, look.stream.rng("creases"))))
+    creases = pleats(noise(vectors(ACROSS * 0.6, sag * 5, 0), 1, look.stream.rng("creases")))
     cloth += grid_normals(cloth) * (4.5 * creases * ramp(row, 0, 0.4))[..., None]
     pieces = [Piece(cloth, material, False, 0.75 + 0.25 * creases)]
     nape = np.array([(63, -56, -44), (54, -62, -75), (44, -60, -108), (26, -57, -130), (0, -56, -137)])

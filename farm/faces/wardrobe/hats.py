@@ -35,7 +35,8 @@ def crown(dome: Dome, points: Floats, material: Material, shade: Values = 1.0) -
     """A closed grid from the rim upwards, whose edge turns in towards the head."""
     edge = points[0] + (dome.centre - points[0]) * 0.045 + dome.up
     shade = np.broadcast_to(shade, points.shape[:2])
-    return Piece(np.concatenate([[edge], points]), material, True, np.concatenate([shade[:1] * 0.5, shade]))
+    points, shade = np.concatenate([[edge], points]), np.concatenate([shade[:1] * 0.5, shade])
+    return Piece(points[:, ::-1], material, True, shade[:, ::-1])  # turned, so that its normals face out
 
 
 def _slab(top: Floats, up: Floats, thickness: float, material: Material, *, closed: bool) -> Piece:
@@ -64,7 +65,7 @@ def _brim(dome: Dome, width: Values, rise: Values, material: Material, out: floa
 
 def baseball_cap(head: Head, look: Look) -> Garment:
     backwards = look.stream.chance("backwards", 0.1)
-    dome = head.dome(52, 8) if backwards else head.dome(look.between("rim", 42, 52), -8)
+    dome = head.dome(52, 8) if backwards else head.dome(look.between("rim", 36, 46), -14)
     cloth, facing = look.cloth("twill"), np.pi * backwards
     stiffness = look.between("front", 7, 15)
 
@@ -101,17 +102,17 @@ def baseball_cap(head: Head, look: Look) -> Garment:
 
 
 def beanie(head: Head, look: Look) -> Garment:
-    dome, wool = head.dome(look.between("rim", 38, 52), -42, over_ears=True), look.cloth("knit")
-    slouch = look.between("slouch", 5, 26)
-    lift = 4 + 3 * np.sin(UPWARDS) + slouch * ramp(UPWARDS, 0.5, 1.5)
+    dome, wool = head.dome(look.between("rim", 32, 46), -50, over_ears=True), look.cloth("knit")
+    slouch = look.between("slouch", 2, 16)
+    lift = 4 + 6 * ramp(UPWARDS, 0, 0.6) + slouch * ramp(UPWARDS, 0.5, 1.5)
     lift = lift + 1.8 * np.sin(9 * AROUND + 2 * np.sin(2 * AROUND)) * bell(UPWARDS, 1.15, 0.25)
     body = crown(dome, dome.at(AROUND, UPWARDS, lift), wool)
-    pieces = [rumpled(body, look.stream.rng("rumples"), 2.5, (14, 1.2))]
+    pieces = [rumpled(body, look.stream.rng("rumples"), 4, (11, 1.0))]
     if look.stream.chance("cuff", 0.75):
         elevation = np.array([0.01, -0.02, 0, 0.06, 0.3, 0.6, 0.93, 1, 1.01])[:, None] * look.between(
             "cuff", 0.4, 0.55
         )
-        lifts = np.array([1, 5, 8.5, 10, 11, 11.5, 12, 10, 5])[:, None]
+        lifts = np.array([1, 5, 8.5, 10, 13, 15, 17, 15, 8])[:, None]
         pieces.append(Piece(dome.at(AROUND, elevation, lifts), look.cloth("knit", patterned=False), True))
     if look.stream.chance("bobble", 0.25):
         arc = np.linspace(0, np.pi, 20)
@@ -124,7 +125,7 @@ def beanie(head: Head, look: Look) -> Garment:
 
 
 def bucket_hat(head: Head, look: Look) -> Garment:
-    dome, cloth = head.dome(look.between("rim", 48, 56), 5), look.cloth("twill")
+    dome, cloth = head.dome(look.between("rim", 42, 52), 0), look.cloth("twill")
     top = dome.height + 5
     profile = [(1, 0), (1, 0.24), (1.01, 0.26), (0.99, 0.28), (0.96, 0.55), (0.88, 0.88), (0.85, 0.95)]
     profile += [(0.8, 0.97), (0.5, 1.02), (0, 1.04)]
@@ -132,17 +133,17 @@ def bucket_hat(head: Head, look: Look) -> Garment:
     ripple = 3 * np.sin(5 * AROUND + look.between("ripple", 0, 6)) + 2 * np.sin(3 * AROUND)
     shade = 1 - 0.3 * np.isin(np.arange(28), (6, 18))[:, None]
     pieces = [
-        rumpled(crown(dome, walls, cloth, shade), look.stream.rng("rumples"), 1.8, (14, 0.7)),
+        rumpled(crown(dome, walls, cloth, shade), look.stream.rng("rumples"), 3, (14, 0.7)),
         _brim(dome, look.between("brim", 36, 46), -28 + 7 * FRONT + ripple, cloth),
     ]
     return over(dome, pieces)
 
 
 def brimmed_hat(head: Head, look: Look) -> Garment:
-    dome = head.dome(look.between("rim", 46, 54), 5)
+    dome = head.dome(look.between("rim", 40, 50), 0)
     straw = look.colour in ("beige", "cream", "white", "yellow")
     cloth = look.cloth("straw" if straw else "felt")
-    top, dent = dome.height + 20, look.between("dent", 0, 1)
+    top, dent = dome.height + 14, look.between("dent", 0, 1)
     pinch = 10 * dent * bell(np.abs(AROUND), 0.6, 0.35)
     rings = [
         dome.ring(6, 0),
@@ -171,8 +172,8 @@ def beret(head: Head, look: Look) -> Garment:
     rings = [
         dome.ring(4.5, 0),
         dome.ring(6, 12),
-        dome.ring(20 + 12 * lean, 0.36 * top - 13 * lean),
-        dome.ring(25 + 14 * lean, 0.58 * top - 20 * lean),
+        dome.ring(14 + 9 * lean, 0.36 * top - 13 * lean),
+        dome.ring(17 + 11 * lean, 0.58 * top - 20 * lean),
         dome.ring(8 * lean, 0.86 * top - 13 * lean, 0.92),
         dome.ring(0, top - 4 * lean, 0.5),
         dome.ring(0, top + 3, 0),
@@ -187,7 +188,7 @@ def beret(head: Head, look: Look) -> Garment:
 
 
 def flat_cap(head: Head, look: Look) -> Garment:
-    dome, tweed = head.dome(look.between("rim", 46, 54), -8), look.cloth("twill")
+    dome, tweed = head.dome(look.between("rim", 40, 50), -12), look.cloth("twill")
     top, ahead = dome.height + 6, ramp(FRONT, 0.1, 1.1)
     rings = [
         dome.ring(4.5, 0),
@@ -203,7 +204,7 @@ def flat_cap(head: Head, look: Look) -> Garment:
 
 
 def hard_hat(head: Head, look: Look) -> Garment:
-    dome, shell = head.dome(look.between("rim", 48, 56), 12), plastic(look.dye * 1.1, 0.28)
+    dome, shell = head.dome(look.between("rim", 42, 50), 6), plastic(look.dye * 1.1, 0.28)
     azimuth, elevation = circle(144), np.linspace(0, np.pi / 2, 40)[:, None]
     side = np.abs(np.sin(azimuth) * np.cos(elevation))
     ribs = 6 * ramp(side, 0.17, 0.1) + 3.5 * bell(side, 0.42, 0.06)
@@ -222,7 +223,7 @@ def hard_hat(head: Head, look: Look) -> Garment:
 
 
 def cycle_helmet(head: Head, look: Look) -> Garment:
-    dome, paint = head.dome(look.between("rim", 44, 52), -5), plastic(look.dye, 0.25)
+    dome, paint = head.dome(look.between("rim", 38, 46), -8), plastic(look.dye, 0.25)
     # Rows run from the brow over the top to the nape, so that the vents lie along the grid.
     along, across = np.linspace(0.02, np.pi - 0.02, 64)[:, None], np.linspace(0, np.pi, 99)
     left, up, ahead = np.broadcast_arrays(

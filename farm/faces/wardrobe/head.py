@@ -48,7 +48,8 @@ def hull_reach(points: Floats, centre: Floats, directions: Floats) -> Floats:
     planes = ConvexHull(points[kept] - centre, qhull_options="QJ").equations
     duals = np.ascontiguousarray((planes[:, :3] / -planes[:, 3:]).T, np.float32)
     nearness = [np.einsum("nj,jk->nk", row, duals).max(axis=1) for row in directions.astype(np.float32)]
-    return 1 / np.array(nearness, float)
+    result: Floats = 1 / np.array(nearness, float)
+    return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,10 @@ class Dome:
     def ring(self, out: Values, up: Values, scale: float = 1.0, azimuth: Floats = AROUND) -> Floats:
         """The rim, scaled, then moved outwards and up."""
         radius = self.reach(azimuth, 0.0) * scale + out
-        return self.centre + self.direction(azimuth) * radius[:, None] + np.reshape(up, (-1, 1)) * self.up
+        result: Floats = (
+            self.centre + self.direction(azimuth) * radius[:, None] + np.reshape(up, (-1, 1)) * self.up
+        )
+        return result
 
     def enclose(self, points: Floats, lift: float) -> Floats:
         """Pushes points out until they clear the skull."""

@@ -21,6 +21,7 @@ from farm.faces.wardrobe.pieces import (
     grid_normals,
     lathe,
     loft,
+    pleats,
     rumpled,
     tube,
     vectors,
@@ -46,25 +47,25 @@ _FACE_OPENING = np.array(
 def _cape(head: Head, collar: Floats, look: Look, cloth: Material) -> Piece:
     share = np.linspace(0, 1, 30)[:, None]
     hem = (
-        62
-        + look.between("length", 40, 85) * np.cos(ANGLES) ** 2
+        78
+        + look.between("length", 30, 70) * np.cos(ANGLES) ** 2
         + 14 * np.sin(ANGLES + look.between("skew", 0, 6))
     )
     drop = mix(np.array(-46.0), hem, share)
     points = sample(collar, ANGLES, drop)
     # It hangs from the jaw, straighter than the neck's curve.
     points = mix(
-        points, mix(points[:1], points[-1:], share[..., None]), 0.25 * bell(share, 0.3, 0.25)[..., None]
+        points, mix(points[:1], points[-1:], share[..., None]), 0.4 * bell(share, 0.3, 0.25)[..., None]
     )
-    lift = curve(share, [0, 0.12, 0.6, 0.97, 1], [-4, 4, 6, 4, 0])
+    lift = curve(share, [0, 0.12, 0.6, 0.97, 1], [-4, 7, 9, 4, 0])
     cape = Piece(head.from_world(points + grid_normals(points, closed=True) * lift[..., None]), cloth, True)
-    return rumpled(cape, look.stream.rng("cape"), 7 * np.sin(np.pi * share) ** 2 + 1, (9, 1.8))
+    return rumpled(cape, look.stream.rng("cape"), 10 * np.sin(np.pi * share) + 1, (10, 1.8))
 
 
 def hijab(head: Head, look: Look) -> Garment:
     cloth = look.cloth("poplin")
     chin = np.array([[0, -113, -8]])
-    outline = np.concatenate([chin, (_FACE_OPENING * MIRROR)[:0:-1], _FACE_OPENING, chin])
+    outline = np.concatenate([chin, _FACE_OPENING[:0:-1], _FACE_OPENING * MIRROR, chin])
     opening, normals = (line[:-1] for line in head.path(outline, 2.6, 81))
     _, y, z = places().T
     face = (z > np.interp(y, [-113, -90, -50, -10, 25, 58], [-8, -21, -28, -24, -8, 23])) & (y < 58)
@@ -78,9 +79,10 @@ def hijab(head: Head, look: Look) -> Garment:
     reach = hull_reach(head.skin[wrapped], centre, directions)
     reach = np.maximum(blur(reach, 1.5), reach - 1) + 4.5
     bun = look.between("bun", 4, 24) * ramp((directions * unit(0.45 * Y - Z)).sum(axis=-1), 0.6, 1)
-    reach += bun + (np.linalg.norm(opening - centre, axis=1) - reach[0]) * ramp(share, 0.09, 0)
+    slack = look.between("slack", 8, 15) * ramp(directions[..., 1], 0.2, -0.6) * ramp(share, 0, 0.16)
+    reach += bun + slack + (np.linalg.norm(opening - centre, axis=1) - reach[0]) * ramp(share, 0.09, 0)
     points = np.concatenate([[opening - 3.2 * normals], centre + directions * reach[..., None]])
-    depth = (2 + 4 * ramp(first[:, 1], 0.3, -0.7)) * ramp(np.linspace(0, 1, 45)[:, None], 0, 0.15)
+    depth = (3.5 + 7 * ramp(first[:, 1], 0.5, -0.6)) * ramp(np.linspace(0, 1, 45)[:, None], 0, 0.15)
     pieces = [
         rumpled(Piece(points, cloth, True), look.stream.rng("hood"), depth, (9, 1.7)),
         tube(opening, normals, 5, 4, cloth, loop=True, sides=6),
@@ -92,7 +94,7 @@ def hijab(head: Head, look: Look) -> Garment:
 
 
 def turban(head: Head, look: Look) -> Garment:
-    dome, cloth = head.dome(34, -42, over_ears=True), look.cloth("poplin")
+    dome, cloth = head.dome(30, -48, over_ears=True), look.cloth("poplin")
     azimuth, share = circle(96), np.linspace(0, 1, 64)[:, None]
     # The two sides' turns climb to the front, where they cross.
     peak = np.exp(-np.abs(azimuth) / 0.55)
@@ -131,7 +133,7 @@ def bandana(head: Head, look: Look) -> Garment:
     points = dome.at(AROUND, hats.UPWARDS, 4 + 1.5 * (hats.UPWARDS < 0.25))
     # Creases fan out from the knot.
     offsets = points - dome.at(np.array([np.pi]), 0.0)
-    creases = np.tanh(np.abs(noise(unit(offsets) * (1, 1, 0.1), 0.4, look.stream.rng("creases"))))
+    creases = pleats(noise(unit(offsets) * (1, 1, 0.1), 0.4, look.stream.rng("creases")))
     points += dome.direction(AROUND, hats.UPWARDS) * (creases * (2.5 - 1.3 * hats.FRONT))[..., None]
     tie = knot(dome.at(np.array([np.pi]), 0.1, 5)[0], look, cloth)
     return hats.over(dome, [hats.crown(dome, points, cloth, 0.8 + 0.2 * creases), *tie])

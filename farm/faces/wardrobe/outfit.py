@@ -22,7 +22,7 @@ from farm.faces.wardrobe.tops import TOPS
 from farm.faces.wardrobe.torso import drape, thickness_on_skin
 from farm.geometry.arrays import Floats
 from farm.spec.distributions import Choice
-from farm.spec.wardrobe import Colour, Headwear, Pattern, Top, WardrobeSpec
+from farm.spec.wardrobe import Colour, Eyewear, Facewear, Headwear, Pattern, Top, WardrobeSpec
 
 HEADWEAR_RATE = 0.18
 # How often each kind is worn by women, by men and by children.
@@ -88,17 +88,26 @@ def _look[Form](
     )
 
 
+def choose(spec: WardrobeSpec, identity: Identity, stream: Stream) -> tuple[Top, Headwear, Facewear, Eyewear]:
+    usual_headwear = _usual(USUAL_HEADWEAR, identity, HEADWEAR_RATE)
+    usual_headwear["none"] = 1 - HEADWEAR_RATE
+    return (
+        stream.choice("top", spec.top or _usual(USUAL_TOPS, identity, 1)),
+        stream.choice("headwear", spec.headwear or usual_headwear),
+        stream.choice("facewear", spec.facewear),
+        stream.choice("eyewear", spec.eyewear),
+    )
+
+
 def dress(spec: WardrobeSpec, body: Body, stream: Stream) -> Outfit:
-    identity, count = body.figure.identity, len(template().vertices)
-    usual_headwear = _usual(USUAL_HEADWEAR, identity, HEADWEAR_RATE) | {"none": 1 - HEADWEAR_RATE}
-    top: Top = stream.choice("top", spec.top or _usual(USUAL_TOPS, identity, 1))
-    headwear: Headwear = stream.choice("headwear", spec.headwear or usual_headwear)
-    facewear, eyewear = stream.choice("facewear", spec.facewear), stream.choice("eyewear", spec.eyewear)
+    count = len(template().vertices)
+    top, headwear, facewear, eyewear = choose(spec, body.figure.identity, stream)
     attributes: dict[str, str] = {"top": top, "headwear": headwear, "facewear": facewear, "eyewear": eyewear}
     attributes |= dict.fromkeys(("top_colour", "top_pattern", "lenses"), "none")
 
     meshes: list[Mesh] = []
-    head, thickness = Head(body), np.zeros(count)
+    head = Head(body)
+    thickness: Floats = np.zeros(count)
     if top != "none":
         look = _look(TOPS[top], spec.top_colour, spec.top_pattern, stream / "top")
         torso = drape(body, stream.rng("folds"))

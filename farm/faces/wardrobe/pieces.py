@@ -121,17 +121,25 @@ def lathe(
     )
 
 
+def pleats(waves: Floats) -> Floats:
+    """Turns noise into round ridges, near 1, between narrow creases, near 0."""
+    result: Floats = np.tanh(np.hypot(waves, 0.3) - 0.3)
+    return result
+
+
 def rumpled(piece: Piece, rng: np.random.Generator, depth: Values, wavelength: tuple[float, float]) -> Piece:
-    """Gathers a closed piece into folds that run round it; `wavelength` is in rows, and in radii of the ring."""
+    """Gathers a closed piece into folds that run round it. `wavelength` is in rows and in radii."""
     rows, columns = piece.points.shape[:2]
     row, angle = np.meshgrid(
         np.arange(rows), np.linspace(0, 2 * np.pi, columns, endpoint=False), indexing="ij"
     )
     slant = rows * 0.12 * np.sin(angle + rng.uniform(0, 6))
     places = np.stack([row + slant, np.cos(angle), np.sin(angle)], axis=-1)
-    ridges = np.tanh(np.abs(noise(places, (wavelength[0], wavelength[1], wavelength[1]), rng)))
+    ridges = pleats(noise(places, (wavelength[0], wavelength[1], wavelength[1]), rng))
+    # Folds die away where the ring closes to a point.
+    depth = depth * ramp(np.ptp(piece.points, axis=1).max(axis=1, keepdims=True), 2, 70)
     points = piece.points + grid_normals(piece.points, closed=True) * (ridges * depth)[..., None]
-    return replace(piece, points=points, shade=piece.shade * (0.72 + 0.28 * ramp(ridges, 0, 0.6)))
+    return replace(piece, points=points, shade=piece.shade * (0.66 + 0.34 * ramp(ridges, -0.1, 0.6)))
 
 
 def _unrolled(points: Floats) -> Floats:
@@ -153,7 +161,7 @@ def sew(name: str, pieces: Iterable[Piece], face_class: FaceClass) -> list[Mesh]
     groups: dict[Material, list[Piece]] = {}
     for piece in pieces:
         groups.setdefault(piece.material, []).append(piece)
-    meshes = []
+    meshes: list[Mesh] = []
     for material, group in groups.items():
         vertices, triangles = join(
             [

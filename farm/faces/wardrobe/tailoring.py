@@ -6,20 +6,22 @@ import numpy as np
 
 from farm.faces.scene import Material
 from farm.faces.wardrobe.pieces import Piece, Values, lathe, loft, tube
-from farm.faces.wardrobe.torso import ANGLES, DROPS, Torso, angle_at, chart, panels, sample
+from farm.faces.wardrobe.torso import ANGLES, DROPS, Torso, angle_at, chart, sample
 from farm.geometry.arrays import Floats, mix, ramp, unit
 
 _ROWS = np.concatenate([np.arange(0, 130, 5.0), np.arange(130, 160, 8.0), DROPS[DROPS >= 160]])
+_QUILTED_ROWS = np.append(np.arange(0, DROPS[-1], 8), DROPS[-1])
 
 
 def round_neck(front: float, sides: float = 0.0) -> Floats:
     """A neckline is a drop for each of the chart's angles."""
-    return sides + (front - sides) * np.cos(ANGLES.clip(-np.pi / 2, np.pi / 2)) ** 2
+    result: Floats = sides + (front - sides) * np.cos(ANGLES.clip(-np.pi / 2, np.pi / 2)) ** 2
+    return result
 
 
 def v_neck(depth: float, width: float = 62.0, sides: float = 0.0) -> Floats:
     drops = np.linspace(depth, sides, 24)
-    angles = angle_at(width * np.linspace(0, 1, 24) ** 0.85, drops)
+    angles = angle_at(width * np.linspace(0, 1, 24) ** 0.95, drops)
     return np.interp(np.abs(ANGLES), angles, drops)
 
 
@@ -40,17 +42,22 @@ class Layer:
     def normal(self, angle: Values, drop: Values) -> Floats:
         return unit(sample(self.torso.normals, angle, drop))
 
+    def _to_skin(self, neckline: Floats) -> Floats:
+        """The lift at which an edge, turned in, meets the skin."""
+        gap, folds = (sample(grid, ANGLES, neckline)[:, 0] for grid in (self.torso.gap, self.torso.folds))
+        return -(self.lift + gap + self.folds * folds + 1)
+
     def body(self, neckline: Floats, cloth: Material, *, to: float = np.inf, quilting: float = 0.0) -> Piece:
         """From the neckline down. A layer that is covered need only reach the drop `to`."""
-        rows = _ROWS[to >= _ROWS][:, None]
-        drop = rows + neckline * (1 - rows / max(160, 1.6 * neckline.max())).clip(0)
+        rows = (_QUILTED_ROWS if quilting else _ROWS[to >= _ROWS])[:, None]
+        drop = rows + neckline * (1 - rows / max(160, 1.6 * float(neckline.max()))).clip(0)
         drop = np.concatenate([drop[:1], drop])
-        flat = sample(panels(), ANGLES, drop)
-        puff = np.abs(np.sin(flat[..., 1] * np.pi / 52)) ** 0.6
+        flat = sample(self.torso.panels, ANGLES, drop)
+        puff = np.abs(np.sin(np.concatenate([rows[:1], rows]) * np.pi / 48)) ** 0.6
         lift = quilting * puff * ramp(drop - neckline, 0, 25)
-        lift[0] = -self.lift - 2.5  # the edge turns in to meet the skin
-        shade = 0.86 + 0.14 * ramp(sample(self.torso.folds, ANGLES, drop)[..., 0], 0, 0.9) * ramp(drop, 0, 60)
-        shade = mix(np.array(0.95), shade, ramp(drop, 5, 70)) * (1 - 0.035 * quilting * (1 - puff))
+        lift[0] = self._to_skin(neckline)
+        shade = 0.8 + 0.2 * ramp(sample(self.torso.folds, ANGLES, drop)[..., 0], 0, 0.9) * ramp(drop, 0, 60)
+        shade = mix(np.array(0.92), shade, ramp(drop, 5, 70)) * (1 - 0.035 * quilting * (1 - puff))
         return Piece(self.at(ANGLES, drop, lift), cloth, True, shade, flat)
 
     def seams(self, neckline: Floats, cloth: Material, *, raglan: bool = False) -> list[Piece]:
@@ -68,8 +75,9 @@ class Layer:
             ]
         for angle, drop in lines:
             for side in (-angle, angle):
-                seam = tube(self.at(side, drop, 0.2), self.normal(side, drop), 3, 1.8, cloth, sides=4)
-                pieces.append(replace(seam, shade=0.72))
+                seam = tube(self.at(side, drop, 0.6), self.normal(side, drop), 3.6, 2.2, cloth, sides=4)
+                flat = np.pad(sample(self.torso.panels, side, drop), ((1, 1), (0, 0)), mode="edge")
+                pieces.append(replace(seam, shade=0.85, flat=np.repeat(flat[:, None], 4, axis=1)))
         return pieces
 
     def neckband(self, neckline: Floats, width: float, cloth: Material, thickness: float = 1.8) -> Piece:
@@ -80,8 +88,8 @@ class Layer:
         reach = width / np.linalg.norm(np.cross(along, down), axis=1).clip(0.6)
         reach = (reach + np.roll(reach, 1)) / 2
         across = np.array([0, -0.07, 0, 0.12, 0.5, 0.88, 1, 1.1])[:, None]
-        lift = np.array([0, 0.2, 0.8, 1, 1.1, 1, 0.5, -0.3])[:, None] * thickness
-        lift[0] = -self.lift - 2.5
+        lift = np.outer([0, 0.2, 0.8, 1, 1.1, 1, 0.5, -0.3], np.full(len(ANGLES), thickness))
+        lift[0] = self._to_skin(neckline)
         shade = np.array([0.6, 0.9, 1, 1, 1, 0.95, 0.62, 0.6])[:, None]
         return Piece(self.at(ANGLES, neckline + across * reach, lift), cloth, True, shade)
 
@@ -125,23 +133,28 @@ class Layer:
         ]
 
     def collar(
-        self, cloth: Material, *, opening: float, point: tuple[float, float], height: float = 27.0
+        self,
+        cloth: Material,
+        *,
+        opening: tuple[float, float],
+        point: tuple[float, float],
+        height: float = 27.0,
     ) -> Piece:
-        """A turned-down collar. Its fold ends at the drop `opening`, and its tips lie at `point`, an (x, drop)."""
+        """Turned down. Its fold ends at `opening` and its tips lie at `point`, each an (x, drop)."""
         way = np.linspace(0, 1, 73)
         turn = 1 - np.abs(2 * way - 1)
-        start, tip = float(angle_at(2.5 + max(opening, 0) * 0.3, opening)), float(angle_at(*point))
+        start, tip = float(angle_at(*opening)), float(angle_at(*point))
         angle, edge_angle = (first + (2 * np.pi - 2 * first) * way for first in (start, tip))
         front = (1 - turn / 0.48).clip(0) ** 2
-        fold = -height + (opening + height) * front
+        fold = -height + (opening[1] + height) * front
         stand = 5.5 - 2 * front
-        edge = self.at(edge_angle, 9 + (point[1] - 9) * (1 - turn / 0.42).clip(0) ** 1.5, 4.5 + 1.5 * front)
+        edge = self.at(edge_angle, 5 + (point[1] - 5) * (1 - turn / 0.42).clip(0) ** 1.5, 4.5 + 1.5 * front)
         crest = self.at(angle, fold, stand + 2)
         out = self.normal((angle + edge_angle) / 2, fold + 20)
         across = np.array([0.06, 0.25, 0.5, 0.75, 0.87, 0.9, 0.93, 1])[:, None, None]
         leaf = mix(crest, edge, across) + out * (3 * np.sin(np.pi * across**0.7))
         inside = [
-            self.at(angle, np.maximum(fold + 8, 8), 0.3),
+            self.at(angle, np.maximum(fold + 5, 2), 0.3),
             self.at(angle, fold + 3, 0.8),
             self.at(angle, fold - 1, stand - 1),
         ]

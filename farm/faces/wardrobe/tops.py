@@ -23,7 +23,7 @@ from farm.faces.wardrobe.torso import ANGLES, DROPS, Torso, angle_at
 from farm.geometry.arrays import Floats, mix, ramp
 from farm.spec.wardrobe import Top
 
-CASUAL: Patterns = {"plain": 11, "heather": 4, "stripes": 2.5, "floral": 0.6, "dots": 0.4, "camouflage": 0.3}
+CASUAL: Patterns = {"plain": 11, "heather": 4, "stripes": 2.5, "floral": 0.3, "dots": 0.3, "camouflage": 0.3}
 WOVEN: Patterns = {"plain": 8, "plaid": 4, "check": 2.5, "pinstripes": 2, "floral": 1, "dots": 0.7}
 FORMAL: Patterns = {"plain": 8, "pinstripes": 1.5, "check": 0.5}
 TAILORED: Patterns = {"plain": 7, "heather": 2, "pinstripes": 1}
@@ -44,7 +44,7 @@ def _tee(torso: Torso, look: Look, neckline: Floats, band: float) -> list[Piece]
 
 
 def t_shirt(torso: Torso, look: Look) -> Garment:
-    neckline = round_neck(look.between("depth", 6, 22), look.between("width", -3, 6))
+    neckline = round_neck(look.between("depth", 0, 16), look.between("width", -10, 0))
     return Garment(_tee(torso, look, neckline, look.between("band", 11, 17)))
 
 
@@ -68,17 +68,18 @@ def henley(torso: Torso, look: Look) -> Garment:
 def _collared(
     layer: Layer, look: Look, cloth: Material, *, is_open: bool, placket: float, to: float = np.inf
 ) -> list[Piece]:
-    gap = look.between("gap", 35, 62) if is_open else 2.0
-    neckline = v_neck(gap, 34, -4) if is_open else round_neck(-8, -8)
+    gap = look.between("gap", 35, 62) if is_open else -6.0
+    neckline = v_neck(gap, 34, -4) if is_open else round_neck(-13, -13)
     spread = look.between("spread", 0, 1)
-    point = (52 + 12 * spread, 56 - 10 * spread) if is_open else (32 + 16 * spread, 50 - 12 * spread)
+    point = (58 + 12 * spread, 60 - 10 * spread) if is_open else (32 + 16 * spread, 44 - 12 * spread)
+    fold = (34 * (gap - 12) / (gap + 4), 12.0) if is_open else (2.5, -12.0)
     button = PEARL if look.dye.mean() > 0.08 else plastic(look.dye * 1.5 + 0.02)
     return [
         layer.body(neckline, cloth, to=to),
         layer.neckband(neckline, 9, cloth, 1.2),
-        layer.collar(cloth, opening=20 if is_open else -6, point=point, height=look.between("stand", 21, 27)),
-        layer.placket(gap - 2, placket, cloth, 24),
-        *layer.buttons(np.arange(gap + 9, placket - 12, 38 if placket < 150 else 68), button),
+        layer.collar(cloth, opening=fold, point=point, height=look.between("stand", 27, 34)),
+        layer.placket(gap + 1, placket, cloth, 24),
+        *layer.buttons(np.arange(gap + 11, placket - 12, 38 if placket < 150 else 68), button),
     ]
 
 
@@ -98,9 +99,9 @@ def _tie(layer: Layer, look: Look) -> list[Piece]:
     silk = look.part("tie", TIES, {"plain": 3, "stripes": 3, "dots": 2, "check": 1}).cloth("nylon")
     across = np.linspace(-1, 1, 9)
     dome = np.sqrt(1.02 - across**2)
-    drop = np.linspace(-5, 29, 8)[:, None]
-    width = curve(drop, [-5, 3, 29], [11, 16, 8])
-    knot = layer.patch(across * width, drop, 3 + dome * curve(drop, [-5, 6, 22, 29], [4, 9, 9, 6]), silk)
+    drop = np.linspace(-11, 29, 8)[:, None]
+    width = curve(drop, [-11, -2, 29], [11, 17, 8])
+    knot = layer.patch(across * width, drop, 3 + dome * curve(drop, [-11, 2, 22, 29], [4, 9, 9, 6]), silk)
     drop = 26 + 400 * np.linspace(0, 1, 44)[:, None] ** 1.5
     width = curve(drop, [26, 60, 200, 430], [7, 17, 29, 36]) * look.between("tie", 0.8, 1.1)
     dimple = 3 * np.exp(-8 * across**2) * ramp(drop, 75, 30)
@@ -122,8 +123,8 @@ def _jacket(torso: Torso, look: Look) -> list[Piece]:
     pieces = [layer.body(neckline, cloth), *layer.seams(neckline + 18, cloth)]
     # The lapel rolls out of the opening; a notch parts it from the collar, which runs on round the back.
     across, drop = np.array([0, 0.06, 0.2, 0.5, 0.8, 0.94, 1]), np.linspace(52, depth, 22)[:, None]
-    opening = 66 * ((depth - drop) / (depth - 2)) ** 0.85 - 2
-    width = breadth * ((depth - drop) / (depth - 52)) ** 0.7 + 2
+    opening = 66 * ((depth - drop) / (depth - 2)) ** 0.95 - 2
+    width = breadth * ((depth - drop) / (depth - 52)) ** 0.85 + 2
     slope = 20 * across * (depth - drop) / (depth - 52)
     lift = np.array([1.5, 4.5, 6, 5.5, 4.5, 4.2, 3.5])
     pieces += [layer.patch(side * (opening + across * width), drop + slope, lift, cloth) for side in (-1, 1)]
@@ -137,9 +138,9 @@ def _jacket(torso: Torso, look: Look) -> list[Piece]:
 
     x = float(opening[0, 0])
     lines = [
-        line(x, 53, -10, -7),
-        line(x, 53, -14, 3 - front),
-        line(x + 8, 56, -7, 7 - front),
+        line(x, 53, -14, -5),
+        line(x, 53, -19, 3 - front),
+        line(x + 8, 56, -12, 7 - front),
         line(x + breadth * 0.5, 60, 10, 7 - 1.5 * front),
         line(x + breadth * 0.9, 50, 25, 4.5),
     ]
@@ -174,18 +175,16 @@ def hoodie(torso: Torso, look: Look) -> Garment:
 
     size = look.between("hood", 0.85, 1.15)
     profile: list[tuple[Values, Values]] = [
-        (around(22, 10, 4, 4), -3),
-        (around(19, -3, -17, -19), around(2, 7, 9, 9)),
-        (around(21, -3, -22, -26), around(4, 15, 25, 30) * size),
-        (around(26, 14, 8, 18), around(5, 17, 30, 42) * size),
+        (around(16, 6, 2, 2), -3),
+        (around(12, -10, -27, -28), around(2, 7, 11, 10)),
+        (around(14, -11, -33, -36), around(5, 17, 28, 32) * size),
+        (around(22, 8, -2, 8), around(5, 17, 30, 42) * size),
         (around(31, 32, 38, 85), around(4, 10, 16, 32) * size),
         (around(35, 42, 52, 150), -1),
     ]
-    hood = rumpled(
-        layer.roll(profile, 26, cloth), look.stream.rng("rumples"), around(0.5, 3, 5, 8), (13, 1.5)
-    )
+    hood = rumpled(layer.roll(profile, 26, cloth), look.stream.rng("rumples"), around(1, 5, 8, 11), (11, 1.2))
     pieces = [
-        layer.body(round_neck(24, 6), cloth),
+        layer.body(round_neck(17, 4), cloth),
         hood,
         *layer.seams(round_neck(30, 30), cloth, raglan=True),
     ]
@@ -202,7 +201,7 @@ def hoodie(torso: Torso, look: Look) -> Garment:
 
 def turtleneck(torso: Torso, look: Look) -> Garment:
     layer, cloth = Layer(torso, 0.5, 3), look.cloth("knit" if look.stream.chance("chunky", 0.4) else "jersey")
-    top = -look.between("height", 30, 42) + 6 * np.cos(ANGLES).clip(0)
+    top = -look.between("height", 38, 48) + 8 * np.cos(ANGLES).clip(0)
     profile: list[tuple[Values, Values]] = [
         (top + 4, -3),
         (top - 1, 1.5),
@@ -232,7 +231,7 @@ def _knitted(layer: Layer, look: Look, neckline: Floats) -> list[Piece]:
 
 
 def sweater(torso: Torso, look: Look) -> Garment:
-    return Garment(_knitted(Layer(torso, 2, 4), look, round_neck(look.between("depth", 3, 16), -5)))
+    return Garment(_knitted(Layer(torso, 2, 4), look, round_neck(look.between("depth", -4, 10), -13)))
 
 
 def sweater_and_shirt(torso: Torso, look: Look) -> Garment:
@@ -242,14 +241,14 @@ def sweater_and_shirt(torso: Torso, look: Look) -> Garment:
 
 
 def _zipped(torso: Torso, look: Look, cloth: Material, padding: float) -> list[Piece]:
-    layer = Layer(torso, 3, 4)
+    layer = Layer(torso, 3, 1.5 if padding else 4)
     gap = look.between("gap", 15, 75)
     neckline = v_neck(gap, 36, 2)
     under = look.part("tee", EVERYDAY).cloth("jersey")
     inner = Layer(torso, folds=2)
     # The collar stands all round, and sinks into the edges of the opening.
     stand = ramp(ROUND_THE_NECK, 0.02, 0.27)
-    top = neckline - look.between("stand", 28, 38) * stand
+    top = neckline - look.between("stand", 34, 46) * stand
     flare = (6 + 0.6 * padding) * stand
     profile: list[tuple[Values, Values]] = [
         (neckline + 2, -3),
@@ -281,7 +280,7 @@ def zip_jacket(torso: Torso, look: Look) -> Garment:
 
 
 def puffer_jacket(torso: Torso, look: Look) -> Garment:
-    return Garment(_zipped(torso, look, look.cloth("nylon"), 11))
+    return Garment(_zipped(torso, look, look.cloth("nylon"), 9))
 
 
 def scarf(torso: Torso, look: Look) -> Garment:
@@ -290,7 +289,7 @@ def scarf(torso: Torso, look: Look) -> Garment:
     front = np.cos(ANGLES / 2) ** 4
     pieces = [layer.body(round_neck(0), coat), *layer.seams(round_neck(20, 20), coat)]
     side = 1 if look.stream.chance("left", 0.5) else -1
-    for n, (middle, sag, lift) in enumerate([(-14, 16, 13), (12, 34, 19)]):
+    for n, (middle, sag, lift) in enumerate([(-22, 16, 13), (6, 34, 20)]):
         drop = middle + sag * front + side * (7 - 14 * n) * np.sin(ANGLES)
         profile: list[tuple[Values, Values]] = [
             (drop - 19, -5),
@@ -300,11 +299,11 @@ def scarf(torso: Torso, look: Look) -> Garment:
             (drop + 24, lift * 0.35),
             (drop + 22, -2),
         ]
-        pieces.append(rumpled(layer.roll(profile, 20, cloth), look.stream.rng(f"turn{n}"), 5, (8, 2)))
+        pieces.append(rumpled(layer.roll(profile, 20, cloth), look.stream.rng(f"turn{n}"), 7, (7, 1.8)))
     across, drop = np.linspace(-1, 1, 17), np.linspace(40, 330, 26)[:, None]
     x = side * 32 + across * curve(drop, [40, 150], [26, 45])
-    lift = 8 + 3.5 * np.cos(across * 7 + drop / 60) * ramp(drop, 400, 40) - 3 * across**4
-    return Garment([*pieces, layer.patch(x, drop, lift, cloth)])
+    ripples = 8 + 3.5 * np.cos(across * 7 + drop / 60) * ramp(drop, 400, 40) - 3 * across**4
+    return Garment([*pieces, layer.patch(x, drop, ripples, cloth)])
 
 
 TOPS: dict[Top, Style[Torso]] = {

@@ -1,7 +1,8 @@
 """A tailor's chart of the neck and shoulders, and cloth draped over it.
 
-A place on the chart is an angle round the neck, 0 in front and positive to the subject's left, and a drop: how far
-down the template's skin it lies from the base of the neck. So a cut drawn once fits every figure in every pose.
+A place on the chart is an angle round the neck, 0 in front and positive to the subject's left, and a drop:
+how far down the template's skin it lies from the base of the neck. So a cut drawn once fits every figure
+in every pose.
 """
 
 from dataclasses import dataclass
@@ -27,7 +28,8 @@ _STEP = 0.5  # of the fine scan from which the chart's rows are picked
 
 def neck_level(points: Floats) -> Floats:
     """The height of template points over the sloping base of the neck."""
-    return points[..., 1] + 147 + 0.45 * (points[..., 2].clip(max=-30) + 100)
+    result: Floats = points[..., 1] + 147 + 0.45 * (points[..., 2].clip(max=-30) + 100)
+    return result
 
 
 def _polar(points: Floats) -> tuple[Floats, Floats, Floats]:
@@ -39,7 +41,7 @@ def _polar(points: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _scan() -> tuple[Ints, Floats]:
-    """The (steps, angles, 3) corners and weights of the outermost skin; corners are -1 where there is none."""
+    """The (steps, angles, 3) corners and weights of the outermost skin; corners are -1 off it."""
     face = template()
     points = face.vertices / MM
     angle, radius, descent = _polar(points)
@@ -88,7 +90,7 @@ def chart() -> Chart:
         along -= along[np.argmax(neck_level(line) < 0)]
         steps[:, column] = np.interp(DROPS, along, found) + (DROPS - along[-1]).clip(0) / _STEP
     # Further down, rows level out, so that cloth spans from chest to arm by the shortest way.
-    steps = mix(steps, steps[:, [len(ANGLES) // 2]], ramp(DROPS, 50, 260)[:, None])
+    steps[:] = mix(steps, steps[:, [len(ANGLES) // 2]], ramp(DROPS, 50, 260)[:, None])
     picked = np.stack(
         [span[np.searchsorted(span, steps[:, n]).clip(max=len(span) - 1)] for n, span in enumerate(spans)],
         axis=1,
@@ -125,19 +127,17 @@ def angle_at(x: Values, drop: Values) -> Floats:
     return result
 
 
-@cache
-def panels() -> Floats:
-    """Where each place lies on a flat front or back panel. The two meet along the shoulders and the sleeves."""
+def _panels(cloth: Floats) -> Floats:
+    """Where each place lies on a flat front or back panel. The two meet along shoulders and sleeves."""
     x, y, z = np.moveaxis(blur(chart().points, 1), -1, 0)
     round_the_side = 70 * np.exp(-np.abs(z + 103) / 55)
-    side = ramp(np.abs(x), 110, 230)
-    return np.stack(
-        [x + np.sign(x) * round_the_side * side, y + round_the_side * ramp(y, -260, -140)], axis=-1
-    )
+    shares = np.stack([np.sign(x) * ramp(np.abs(x), 110, 230), ramp(y, -260, -140)], axis=-1)
+    result: Floats = cloth[..., :2] + round_the_side[..., None] * shares
+    return result
 
 
 def _folds(rng: np.random.Generator) -> Floats:
-    """Ridges from 0 to about 1, which run from the neck and shoulders towards the armpits and then hang."""
+    """Ridges from 0 to about 1, which run from the neck towards the armpits and then hang."""
     x, y, z = np.moveaxis(chart().points, -1, 0)
     wander = 9 * noise(chart().points, 110, rng)
     slant = np.stack([np.abs(x) * 0.8 + y * 0.6 + wander, np.abs(x) * 0.6 - y * 0.8, z + x * 0.4], axis=-1)
@@ -147,7 +147,7 @@ def _folds(rng: np.random.Generator) -> Floats:
     hanging = ramp(noise(np.stack([x + wander, y, z], axis=-1), (42, 230, 60), rng), -1.5, 1.5)
     crumple = ramp(noise(slant, (20, 55, 55), rng), -2, 2)
     return (
-        drawn * (0.6 + 0.7 * bell(np.abs(x), 140, 55)) + 1.5 * hanging * ramp(y, -190, -330) + 0.3 * crumple
+        drawn * (0.6 + 0.7 * bell(np.abs(x), 140, 55)) + 1.5 * hanging * ramp(y, -190, -330) + 0.4 * crumple
     )
 
 
@@ -158,6 +158,8 @@ class Torso:
     points: Floats  # (drops, angles, 3)
     normals: Floats
     folds: Floats  # (drops, angles, 1)
+    gap: Floats  # (drops, angles, 1), to the skin
+    panels: Floats  # (drops, angles, 2)
 
     def at(self, angle: Values, drop: Values, lift: Values = 0.0, folds: Values = 0.0) -> Floats:
         """The points `lift` above the surface, and up to `folds` more on the ridges of its folds."""
@@ -184,17 +186,30 @@ def _nearest_places() -> Ints:
 
 def thickness_on_skin(outside: Floats, body: Body) -> Floats:
     """How far, in metres, a grid over the chart lies from each of the skin's vertices under it."""
-    gaps = np.linalg.norm(outside - chart().on(body.vertices), axis=-1).ravel()
+    gaps = np.linalg.norm(outside - _evened(chart().on(body.vertices)), axis=-1).ravel()
     return gaps[_nearest_places()] * MM * ramp(neck_level(template().vertices / MM), 55, 42)
+
+
+def _evened(skin: Floats) -> Floats:
+    """Skin spreads unevenly over a chest, and cloth doesn't: each row slides back to the chart's spacing."""
+    chest = np.flatnonzero(np.abs(ANGLES) < 0.85)
+    columns = np.tile(np.arange(len(ANGLES), dtype=float), (len(DROPS), 1))
+    for row in np.flatnonzero(DROPS > 30):
+        wanted, found = (np.maximum.accumulate(grid[row, chest, 0]) for grid in (chart().points, skin))
+        even = np.interp(np.interp(wanted, wanted[[0, -1]], found[[0, -1]]), found, chest)
+        columns[row, chest] += (even - chest) * ramp(DROPS[row], 30, 70)
+    return sample(skin, columns / len(ANGLES) * 2 * np.pi - np.pi, DROPS[:, None])
 
 
 def drape(body: Body, rng: np.random.Generator) -> Torso:
     """Cloth that hugs the neck, rests on the shoulders and spans the hollows."""
-    skin = chart().on(body.vertices)
+    skin = _evened(chart().on(body.vertices))
     normals = grid_normals(blur(skin, 2), closed=True)
     drops = DROPS[:, None]
     normals = unit(mix(normals, blur(normals, 6), ramp(drops, 60, 160)[..., None]))
-    ease = np.interp(drops, [10, 70, 170, 300], [1.6, 2.5, 5, 9])
+    ease = np.interp(drops, [10, 70, 170, 300, 380], [2, 3, 6, 10, 16])
+    x, y, _ = np.moveaxis(chart().points, -1, 0)
+    ease = ease + 16 * ramp(np.abs(x), 160, 200) * ramp(y, -330, -410)  # the arms flare where they are cut
     tension = np.interp(drops, [-40, 10, 60], [0, 0.5, 1])
     height = np.broadcast_to(ease, skin.shape[:2])
     for sigma in (4, 4, 3, 3, 3, 2, 2, 1.5, 1):
@@ -202,5 +217,7 @@ def drape(body: Body, rng: np.random.Generator) -> Torso:
         height = np.maximum((pulled * normals).sum(axis=-1) * tension, ease)
     cloth = skin + normals * height[..., None]
     cloth = mix(cloth, blur(cloth, 0.8), ramp(drops, -52, -40)[..., None] * ramp(drops, 480, 400)[..., None])
-    folds = _folds(rng) * ramp(drops, 5, 70)
-    return Torso(cloth, grid_normals(blur(cloth, 2), closed=True), folds[..., None])
+    folds = 1.45 * _folds(rng) * ramp(drops, 5, 55) * (1 - 0.55 * ramp(normals[..., 1], 0.6, 0.95))
+    return Torso(
+        cloth, grid_normals(blur(cloth, 2), closed=True), folds[..., None], height[..., None], _panels(cloth)
+    )
