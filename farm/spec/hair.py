@@ -7,9 +7,9 @@ from farm.spec.distributions import Chance, Choice
 from farm.spec.person import Share
 
 HairStyle = Literal[
-    "none", "bald", "receding", "buzz", "cropped", "fade", "spiky", "parted", "quiff", "slicked", "mop", "shag",
-    "pixie", "bob", "fringed", "layered", "long", "wavy", "curly", "short_curls", "coily", "afro", "braids",
-    "cornrows", "locs", "ponytail", "pigtails", "plait", "bun",
+    "none", "bald", "receding", "buzz", "cropped", "fade", "spiky", "parted", "quiff", "slicked", "mop",
+    "shag", "pixie", "bob", "fringed", "layered", "long", "wavy", "curly", "short_curls", "coily", "afro",
+    "braids", "cornrows", "locs", "ponytail", "pigtails", "plait", "bun",
 ]  # fmt: skip
 BeardStyle = Literal[
     "none", "shaved", "stubble", "short", "full", "long", "goatee", "circle", "moustache", "horseshoe",

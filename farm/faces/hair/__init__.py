@@ -1,1 +1,1 @@
-"""Scalp hair, brows, beards and lashes, as strands. They are grown in millimetres, then put in the world."""
+"""Scalp hair, brows, beards and lashes, as strands. They are grown in millimetres."""

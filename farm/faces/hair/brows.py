@@ -21,12 +21,12 @@ TRUE_WIDTH = 0.075
 
 
 def usual_fullness(identity: Identity, stream: Stream) -> float:
-    spread = [0.4, 1.0] if identity.sex == "male" else [0.1, 0.7]
+    spread = [0.4, 1.0] if identity.sex == "male" else [0.2, 0.75]
     return stream.number("fullness", spread) * float(np.interp(identity.age, [5, 18], [0.65, 1]))
 
 
 class Brows:
-    """A pair's shape. `u` runs from 0 at a brow's inner end to 1 at its tail, and `v` from -1 to 1 across it."""
+    """A pair's shape. `u` runs from 0 at the inner end to 1 at the tail, and `v` from -1 to 1 across."""
 
     def __init__(self, fullness: float, identity: Identity, stream: Stream) -> None:
         x, y, _ = template_places()[template().landmarks[22:27]].T

@@ -54,7 +54,11 @@ class Comb:
         line = mix(np.array(self._style.part), self._crown[0], ramp(places[:, 2], -50, -125))
         if self._style.flow not in ("parted", "tied"):
             line = np.zeros(1)
-        return np.where(places[:, 0] + 0.9 * np.sin(places[:, 2] / 3.5) > line, 1.0, -1.0)
+        return np.where(
+            places[:, 0] + 0.9 * np.sin(places[:, 2] / 3.5) + 1.3 * np.sin(places[:, 2] * 37) > line,
+            1.0,
+            -1.0,
+        )
 
     def in_fringe(self, places: Floats) -> Bools:
         x, y, z = places.T
@@ -135,7 +139,13 @@ class Comb:
         edge = ramp(self._hairline.depth(places), -8, 20) * 0.45 + 0.55
         directions = unit(normals + unit(roots - SKULL_CENTRE) + 0.3 * BACK * ramp(places[:, 2:], -40, 0))
         reach = directions * (self.lengths(places) * lumps * edge)[:, None]
-        return roots[:, None] + reach[:, None] * np.linspace(0, 1, 12)[:, None]
+        shares = np.linspace(0, 1, 12)
+        bends = (
+            wanderings(len(roots), shares, 1.5, self._stream.rng("bends"))
+            * 0.05
+            * self.lengths(places)[:, None, None]
+        )
+        return roots[:, None] + (reach[:, None] + bends) * shares[:, None]
 
     def guides(self, roots: Floats, places: Floats, normals: Floats) -> Floats:
         """(G, M, 3) curves from roots in head space, which are at some places on the template."""

@@ -34,7 +34,7 @@ def scalp_region() -> Bools:
 class Hairline:
     def __init__(self, style: Style, identity: Identity, stream: Stream) -> None:
         man = identity.sex == "male" and identity.age > 15
-        front = stream.number("height", [63, 76]) + 2 * man
+        front = stream.number("height", [59, 72]) + 4 * man
         corner = stream.number("corner", [-1, 8] if man else [-13, -5])
         peak = max(stream.number("peak", [-5, 4]), 0)
         burn = stream.number("sideburn", [-26, -8] if man else [-12, -2])

@@ -70,7 +70,7 @@ class Scalp:
         )
         texture = Texture(style.points, style.clump, style.ragged, style.frizz, kink=style.kink)
         if style.flow == "out":
-            texture = replace(texture, spacing=float(np.interp(style.top, [15, 50], [0.8, 0.3])))
+            texture = replace(texture, spacing=float(np.interp(style.top, [15, 50], [0.85, 0.5])))
         fibres = multiply(guides, streaks, which, follicles.read(self._space.skin), texture, stream)
         # Hairs are finer at the hairline. Short ones are wider, or they would leave the scalp bare.
         fineness = fibres.fineness * (
@@ -155,12 +155,12 @@ class Scalp:
         """How far the hair's colour takes over from the skin's, by vertex."""
         style, region = self._style, scalp_region()
         places = template_places()[region]
-        cover = ramp(self._hairline.depth(places), 0, 2 * style.soft_edge + 20 * self._hairline.loss)
+        cover = ramp(self._hairline.depth(places), 0, 1.7 * style.soft_edge + 20 * self._hairline.loss)
         cover *= self._hairline.faded(places) * np.interp(self._comb.lengths(places), [2, 14], [0.55, 0.88])
         if style.dressing == "cornrows":
             cover *= 0.4
         elif style.flow == "parted":
-            cover *= 1 - 0.6 * ramp(np.abs(places[:, 0] - style.part), 8, 2) * ramp(places[:, 2], -100, -70)
+            cover *= 1 - 0.2 * ramp(np.abs(places[:, 0] - style.part), 8, 2) * ramp(places[:, 2], -100, -70)
         tint = np.zeros(len(region))
         tint[region] = cover
         return tint

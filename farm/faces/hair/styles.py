@@ -53,14 +53,14 @@ class Style:
 
 # A list is a range to draw from.
 _LONG = {
-    "flow": "parted", "part": [-14, 36], "sweep": [0.1, 0.5], "volume": [6, 11], "rise": [9, 16], "tucked": 0.3,
-    "mess": [0.05, 0.13], "points": 16, "lock_hold": [0.2, 0.5], "frizz": [0.5, 1.2], "curl": [0.5, 2.5],
-    "wavelength": [130, 200], "roughness": [0.28, 0.38],
+    "flow": "parted", "part": [-14, 36], "sweep": [0.1, 0.5], "volume": [6, 11], "rise": [9, 16],
+    "tucked": 0.3, "mess": [0.05, 0.13], "points": 16, "lock_hold": [0.2, 0.5], "frizz": [0.5, 1.2],
+    "curl": [0.5, 2.5], "wavelength": [130, 200], "roughness": [0.28, 0.38],
 }  # fmt: skip
 _TIED = {
-    "flow": "tied", "top": 300, "sides": 300, "volume": [5, 11], "rise": 14, "flare": 0, "mess": [0.03, 0.09], "points": 9,
-    "lock_hold": 0.15, "clump": 0.3, "ragged": 0.05, "frizz": [0.3, 0.8], "fringe": 0.18, "part": [-30, 35],
-    "tucked": 1, "roughness": [0.28, 0.38],
+    "flow": "tied", "top": 300, "sides": 300, "volume": [5, 11], "rise": 14, "flare": 0, "mess": [0.03, 0.09],
+    "points": 9, "lock_hold": 0.15, "clump": 0.3, "ragged": 0.05, "frizz": [0.3, 0.8], "fringe": 0.18,
+    "part": [-30, 35], "tucked": 1, "roughness": [0.28, 0.38],
 }  # fmt: skip
 _COILED = {"flow": "out", "points": 9, "roughness": 0.55, "soft_edge": [4, 8], "locks": 420, "ragged": 0.15}
 _CORDED = {
@@ -83,15 +83,16 @@ FAMILIES: dict[HairStyle, dict[str, Any]] = {
         "lock_hold": 0, "clump": 0.1, "points": 3, "roughness": 0.5,
     },
     "cropped": {
-        "top": [18, 38], "sides": [9, 18], "volume": [8, 15], "fade": [0, 0.5], "mess": [0.15, 0.4], "points": 5,
+        "top": [18, 38], "sides": [9, 18], "volume": [8, 15], "fade": [0, 0.5], "mess": [0.15, 0.4],
+        "points": 5,
     },
     "fade": {
         "top": [20, 45], "sides": [4, 8], "fade": [0.8, 1], "volume": [12, 22], "quiff": [0, 12],
         "mess": [0.2, 0.4], "soft_edge": 5, "lock_hold": [0.3, 0.6], "points": 5,
     },
     "spiky": {
-        "top": [26, 42], "sides": [10, 20], "volume": [32, 50], "rise": 36, "fade": [0, 0.6], "mess": [0.4, 0.7],
-        "lock_hold": [0.55, 0.85], "locks": 260, "points": 5,
+        "top": [26, 42], "sides": [10, 20], "volume": [32, 50], "rise": 36, "fade": [0, 0.6],
+        "mess": [0.4, 0.7], "lock_hold": [0.55, 0.85], "locks": 260, "points": 5,
     },
     "parted": {
         "flow": "parted", "part": [26, 44], "top": [55, 90], "sides": [16, 34], "volume": [9, 16], "rise": 18,
@@ -107,12 +108,12 @@ FAMILIES: dict[HairStyle, dict[str, Any]] = {
         "mess": 0.05, "clump": 0.9, "frizz": 0.3, "roughness": [0.22, 0.3], "points": 8,
     },
     "mop": {
-        "top": [75, 125], "sides": [25, 50], "volume": [10, 17], "rise": 30, "mess": [0.08, 0.25], "fringe": 1,
-        "curl": [0, 2], "points": 8,
+        "top": [75, 125], "sides": [25, 50], "volume": [10, 17], "rise": 30, "mess": [0.08, 0.25],
+        "fringe": 1, "curl": [0, 2], "points": 8,
     },
     "shag": {
-        **_LONG, "top": [120, 170], "sides": [70, 115], "volume": [10, 17], "mess": [0.15, 0.3], "fringe": 0.4,
-        "curl": [2, 5], "wavelength": [70, 110], "lock_hold": [0.4, 0.65], "points": 11,
+        **_LONG, "top": [120, 170], "sides": [70, 115], "volume": [10, 17], "mess": [0.15, 0.3],
+        "fringe": 0.4, "curl": [2, 5], "wavelength": [70, 110], "lock_hold": [0.4, 0.65], "points": 11,
     },
     "pixie": {
         "flow": "parted", "part": [25, 45], "sweep": [-0.7, -0.2], "top": [60, 95], "sides": [26, 48],
@@ -134,9 +135,9 @@ FAMILIES: dict[HairStyle, dict[str, Any]] = {
         "flare": [0.02, 0.05], "lock_hold": [0.4, 0.65], "frizz": [0.8, 1.5], "points": 24,
     },
     "curly": {
-        **_LONG, "top": [190, 300], "hem": [-220, -80], "curl": [5.5, 9], "wavelength": [38, 54], "volume": [14, 24],
-        "flare": [0.06, 0.13], "lock_hold": [0.7, 0.9], "locks": 260, "clump": 0.7, "frizz": [1.2, 2.2],
-        "mess": 0.2, "tucked": 0, "points": 34, "roughness": 0.42,
+        **_LONG, "top": [190, 300], "hem": [-220, -80], "curl": [5.5, 9], "wavelength": [38, 54],
+        "volume": [14, 24], "flare": [0.06, 0.13], "lock_hold": [0.7, 0.9], "locks": 260, "clump": 0.7,
+        "frizz": [1.2, 2.2], "mess": 0.2, "tucked": 0, "points": 34, "roughness": 0.42,
     },
     "short_curls": {
         "top": [40, 70], "sides": [18, 42], "volume": [20, 32], "rise": 30, "curl": [3.5, 5.5],
@@ -144,14 +145,18 @@ FAMILIES: dict[HairStyle, dict[str, Any]] = {
         "frizz": 1.2, "points": 13, "roughness": 0.42,
     },
     "coily": {
-        **_COILED, "top": [7, 26], "sides": [5, 11], "fade": [0, 1], "kink": [1.1, 1.6], "lock_hold": [0, 0.6],
-        "points": 8,
+        **_COILED, "top": [7, 26], "sides": [5, 11], "fade": [0, 1], "kink": [1.1, 1.6],
+        "lock_hold": [0, 0.6], "points": 8,
     },
-    "afro": {**_COILED, "top": [42, 75], "sides": [34, 55], "kink": [2, 3], "lock_hold": [0.1, 0.6], "points": 12},
-    "braids": {**_CORDED, "dressing": "braids", "hem": [-320, -150], "volume": [9, 14], "locks": 170, "mess": 0.08},
+    "afro": {
+        **_COILED, "top": [42, 75], "sides": [34, 55], "kink": [2, 3], "lock_hold": [0.1, 0.6], "points": 12,
+    },
+    "braids": {
+        **_CORDED, "dressing": "braids", "hem": [-320, -150], "volume": [9, 14], "locks": 170, "mess": 0.08,
+    },
     "locs": {
-        **_CORDED, "dressing": "locs", "top": [150, 420], "sides": [130, 380], "volume": [13, 24], "locks": 115,
-        "mess": [0.15, 0.3], "roughness": 0.65, "curl": 2,
+        **_CORDED, "dressing": "locs", "top": [150, 420], "sides": [130, 380], "volume": [13, 24],
+        "locks": 115, "mess": [0.15, 0.3], "roughness": 0.65, "curl": 2,
     },
     "cornrows": {**_CORDED, "dressing": "cornrows", "top": 20, "sides": 20, "tucked": 1},
     "ponytail": {**_TIED, "dressing": "ponytail", "tie_angle": [-25, 42], "tail": [170, 340], "curl": [1, 6]},

@@ -10,7 +10,6 @@ from farm_workers.blender.materials import COLOUR_ATTRIBUTE, blank_material
 from farm_workers.blender.nodes import add_node
 
 
-LIGHTENING = (0.1, 0.25, 0.05)
 RADIAL_ROUGHNESS = 0.8  # high, so that light turns back out of the hair in few bounces
 
 
@@ -18,16 +17,12 @@ def _material(strands: Strands) -> Any:
     shader = blank_material()
     tree = shader.node_tree
     colour = add_node(tree, "Attribute", attribute_name=COLOUR_ATTRIBUTE).outputs["Color"]
-    # The node's colour is that after endless scattering. Light hair loses most by stopping at a few bounces.
-    lightness = add_node(tree, "VectorMath", {0: colour, 1: LIGHTENING}, operation="DOT_PRODUCT").outputs[
-        "Value"
-    ]
-    lightened = add_node(tree, "VectorMath", {0: colour, 1: lightness, 2: colour}, operation="MULTIPLY_ADD")
-    limited = add_node(tree, "VectorMath", {0: lightened.outputs[0], 1: (0.98,) * 3}, operation="MINIMUM")
     inputs: dict[str | int, Any] = {
-        "Color": limited.outputs[0],
+        "Color": colour,
         "Roughness": strands.roughness,
         "Radial Roughness": RADIAL_ROUGHNESS,
+        "Random Roughness": 0.3,
+        "IOR": 1.45,  # below keratin's, as ribbons that are many hairs wide would leave black hair grey
     }
     fibre = add_node(tree, "BsdfHairPrincipled", inputs, model="CHIANG", parametrization="COLOR")
     add_node(tree, "OutputMaterial", {"Surface": fibre.outputs[0]})
