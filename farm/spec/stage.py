@@ -39,7 +39,7 @@ class CameraSpec(SpecModel):
     shift: Annotated[Number, within(-0.3, 0.3)] = Normal(mean=0, sd=0.025, min=-0.07, max=0.07)
     """How far right, and how far down, of the centre the subject is, as a share of the shorter side."""
     distance: Number = Normal(mean=0.9, sd=0.6, min=0.45, max=2.5)
-    """Metres to the face, 0.3 to 10; the focal length follows. For `eye`, from 0.025, by default [0.04, 0.06]."""
+    """Metres to the face, 0.3 to 10. For `eye` the least is 0.025 and the default is [0.04, 0.06]."""
     depth_of_field: Chance = 1.0
     """The chance that the lens blurs what is not as far away as the eyes. For `eye` the default is 0."""
     f_number: Annotated[Number, within(1.4, 64)] = Normal(mean=2.8, sd=3, min=1.8, max=11)
@@ -110,7 +110,7 @@ class OccluderSpec(SpecModel):
 class FilmSpec(SpecModel):
     """What the camera makes of the light. None of it moves a pixel."""
 
-    exposure: Annotated[Number, within(-5, 5)] = Normal(mean=0, sd=0.28, min=-0.8, max=0.5)
+    exposure: Annotated[Number, within(-5, 5)] = Normal(mean=0, sd=0.25, min=-0.7, max=0.35)
     """Stops above the exposure that suits the face."""
     white_balance: Share = Normal(mean=0.8, sd=0.15, min=0.45)
     """How much of the light's colour is corrected, from 0, none, to 1, all."""

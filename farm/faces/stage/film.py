@@ -80,7 +80,7 @@ def _vignette(height: int, width: int, stops: float) -> Floats:
 def _glare(light: Floats) -> Floats:
     """Light that the lens has scattered, which wraps a bright background round the subject's outline."""
     height, width = light.shape[:2]
-    small = cv2.resize(light.clip(0, WHITE), (width // 8, height // 8), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(light.clip(0, WHITE / 2), (width // 8, height // 8), interpolation=cv2.INTER_AREA)
     spread = cv2.GaussianBlur(small, (0, 0), min(height, width) / 250)
     return np.asarray(cv2.resize(spread, (width, height)), np.float32).reshape(light.shape)
 

@@ -10,8 +10,8 @@ from farm.geometry.arrays import Floats, mix, ramp
 
 
 def _green(canvas: Canvas) -> Floats:
-    hue = canvas.between(0.17, 0.32) if canvas.rng.random() < 0.85 else canvas.between(0.06, 0.14)
-    return canvas.hsv(hue, canvas.between(0.35, 0.68), canvas.between(0.28, 0.5))
+    hue = canvas.between(0.16, 0.29) if canvas.rng.random() < 0.85 else canvas.between(0.06, 0.14)
+    return canvas.hsv(hue, canvas.between(0.3, 0.6), canvas.between(0.28, 0.5))
 
 
 def leaves(canvas: Canvas, centre: tuple[float, float], spread: float, size: float, count: int) -> None:
@@ -134,10 +134,12 @@ def bokeh(canvas: Canvas) -> None:
     canvas.photograph((0, 0, 1, 1), canvas.between(0.02, 0.09), ("courtyard", "interior", "forest", "city"))
     canvas.pixels *= glow(canvas.between(3000, 9000))
     canvas.weather(0.6, 0)
-    for _ in range(canvas.rng.integers(3, 8)):
+    for _ in range(canvas.rng.integers(6, 12)):
         count = int(canvas.rng.integers(3, 16))
         along = canvas.rng.normal(0, 1, (count, 1)) * canvas.rng.normal(0, (0.2, 0.08))
-        places = canvas.rng.uniform(0.15, 0.75, 2) + along + canvas.rng.normal(0, 0.035, (count, 2))
+        places = (
+            canvas.rng.uniform((0.15, 0.2), (0.85, 0.7)) + along + canvas.rng.normal(0, 0.035, (count, 2))
+        )
         neon = canvas.hsv(canvas.rng.random(), 0.7, 1)
         colour = neon if canvas.rng.random() < 0.25 else glow(canvas.between(2400, 6000))
         canvas.ovals(places, np.full(count, 0.003), colour * np.exp(canvas.rng.normal(2.2, 0.8, (count, 1))))

@@ -91,10 +91,10 @@ GESTURES: dict[OccluderKind, tuple[Gesture, ...]] = {
         Gesture(
             (RELAXED,) * 4,
             THUMB_BESIDE,
-            (-0.7, 0.7, 0.15),
-            (-0.2, 0, -1),
+            (-0.85, 0.5, 0.3),
+            (-0.3, 0.1, -1),
             LOWER_LIP,
-            (0.03, -0.028, 0),
+            (0.03, -0.014, 0),
             gap=(0.002, 0.015),
         ),
         Gesture(
@@ -103,7 +103,7 @@ GESTURES: dict[OccluderKind, tuple[Gesture, ...]] = {
             (-0.3, 1, 0.2),
             (-1, -0.2, -0.4),
             LOWER_LIP,
-            (0.025, 0, 0),
+            (0.025, 0.008, 0),
             gap=(0.004, 0.02),
         ),
         Gesture(
