@@ -153,3 +153,14 @@ def test_a_reader_on_a_phone_sees_all_and_changes_nothing(page, live):
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
     page.errors[:] = [error for error in page.errors if "401" not in error]
+
+
+def test_the_page_says_when_the_farm_is_gone_and_recovers(page, live):
+    sign_in(page, live.url, live.token)
+    live.stop()
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    live.options = ["--no-dispatcher"]
+    live.start()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Stopped")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]

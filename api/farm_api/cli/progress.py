@@ -56,8 +56,14 @@ def job_progress(label: str = "Rendering") -> Iterator[Callable[[Job], None]]:
 
 @contextmanager
 def counting(label: str) -> Iterator[Callable[[int, int], None]]:
-    started = time.monotonic()
+    first: tuple[float, int] | None = None
     with _bar(label) as update:
-        yield lambda done, total: update(
-            done, total, (time.monotonic() - started) * (total - done) / done if done else None, ""
-        )
+
+        def show(done: int, total: int) -> None:
+            nonlocal first
+            # Resumed work does not start at 0.
+            started, before = first = first or (time.monotonic(), done)
+            eta = (time.monotonic() - started) * (total - done) / (done - before) if done > before else None
+            update(done, total, eta, "")
+
+        yield show

@@ -9,7 +9,7 @@ import { button, chip, empty, ended, field, hasFiles, notice, tile } from "../pa
 import { gallery } from "./gallery.js";
 import { toYaml } from "./spec-text.js";
 
-const FIRST = ["age", "sex", "ancestry", "skin_tone", "yaw", "pitch", "roll", "expression"];
+const FOREMOST = "age sex ancestry skin_tone yaw pitch roll expression eyewear headwear facewear occluder".split(" ");
 const BUDGETS = {
   cost: ["Money", (amount, job) => f.money(amount, job.usage.currency)],
   kwh: ["Energy", f.energy],
@@ -168,9 +168,12 @@ function progressCard(job) {
 async function contents(job) {
   const found = Object.entries(await get(`jobs/${job.dataset_id}/histograms`)).filter(([, bins]) => bins.length);
   if (!found.length) return h(".card", empty("Nothing to count yet", "Pose, age, skin tone and more appear as images land."));
-  const rank = ([name]) => (FIRST.includes(name) ? FIRST.indexOf(name) : FIRST.length);
-  found.sort((one, other) => rank(one) - rank(other));
-  return h(".histograms", found.map(([name, bins]) => histogram(name, bins)));
+  const charts = (entries) => h(".histograms", entries.map(([name, bins]) => histogram(name, bins)));
+  const others = found.filter(([name]) => !FOREMOST.includes(name));
+  return [
+    charts(FOREMOST.flatMap((wanted) => found.filter(([name]) => name === wanted))),
+    others.length > 0 && h("details.more", h("summary", f.plural(others.length, "more attribute")), charts(others)),
+  ];
 }
 
 async function failures(job) {

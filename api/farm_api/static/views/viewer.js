@@ -132,8 +132,9 @@ function legend() {
 }
 
 function describe({ attributes = {}, head_pose: pose = {} }, sample) {
-  const text = (value) => (typeof value === "number" ? f.figure(value) : f.words(String(value ?? "none")));
+  const text = (value) => (typeof value === "number" ? f.figure(value) : f.words(value === true ? "yes" : String(value)));
+  const present = Object.entries(attributes).filter(([, value]) => ![null, false, "none"].includes(value));
   const angles = ["yaw", "pitch", "roll"].filter((name) => name in pose).map((name) => [name, `${Math.round(pose[name])}°`]);
-  const named = [...angles, ...Object.entries(attributes)].map(([name, value]) => [f.title(name), text(value)]);
+  const named = [...angles, ...present].map(([name, value]) => [f.title(name), text(value)]);
   return facts({ ...Object.fromEntries(named), Device: sample.device });
 }
