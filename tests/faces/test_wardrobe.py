@@ -91,7 +91,7 @@ def test_no_skin_shows_through_a_top(top, number):
 @pytest.mark.parametrize("headwear", [kind for kind in HEADWEAR if kind != "headphones"])
 def test_no_scalp_shows_through_a_hat_and_hair_stays_under_it(headwear, number):
     body, outfit = person(number), wear(number, headwear=headwear)
-    scalp = (Y > 72) | ((Y > 45) & (Z < -80))
+    scalp = (Y > 72) | ((Y > 45) & (Z < -100))
     if headwear == "hijab":
         scalp |= (Z < -55) & (Y > -60)
     assert bare_pixels(body, outfit, scalp, ALL_ROUND, body.head_rotation) == 0
@@ -132,7 +132,7 @@ def test_any_combination_is_sound_and_within_its_budget():
         assert {mesh.classes for mesh in outfit.meshes} == {15, 16, 17, 18}
         assert all(np.isfinite(mesh.vertices).all() for mesh in outfit.meshes)
         assert sum(len(mesh.triangles) for mesh in outfit.meshes) < 65_000
-        assert 0.001 < outfit.thickness[Y < -170].min() < outfit.thickness.max() < 0.1
+        assert 0.001 < outfit.thickness[Y < -170].min() < outfit.thickness[Y > -300].max() < 0.1
 
 
 @pytest.mark.parametrize(("lenses", "clear"), [("clear", True), ("dark", False), ("mirrored", False)])

@@ -28,7 +28,7 @@ from farm.geometry.noise import noise
 from farm.spec.wardrobe import Eyewear, Lenses
 
 TURN = circle(48)  # round a lens, from the side of the nose, through the bottom
-CLEAR = Material("clear", colour=np.full(3, 0.97), roughness=0.02, specular=0.3)
+CLEAR = Material("clear", colour=np.full(3, 0.97), roughness=0.02, specular=0.15)
 ACETATES: Colours = {
     "black": 10,
     "brown": 6,

@@ -10,7 +10,7 @@ from farm.faces.wardrobe.torso import ANGLES, DROPS, Torso, angle_at, chart, sam
 from farm.geometry.arrays import Floats, mix, ramp, unit
 
 _ROWS = np.concatenate([np.arange(0, 130, 5.0), np.arange(130, 160, 8.0), DROPS[DROPS >= 160]])
-_QUILTED_ROWS = np.append(np.arange(0, DROPS[-1], 8), DROPS[-1])
+_QUILTED_ROWS = np.append(np.arange(0, DROPS[-1], 7), DROPS[-1])
 
 
 def round_neck(front: float, sides: float = 0.0) -> Floats:
@@ -53,11 +53,11 @@ class Layer:
         drop = rows + neckline * (1 - rows / max(160, 1.6 * float(neckline.max()))).clip(0)
         drop = np.concatenate([drop[:1], drop])
         flat = sample(self.torso.panels, ANGLES, drop)
-        puff = np.abs(np.sin(np.concatenate([rows[:1], rows]) * np.pi / 48)) ** 0.6
+        puff = np.hypot(np.sin(flat[..., 1] * np.pi / 58), 0.25) - 0.1
         lift = quilting * puff * ramp(drop - neckline, 0, 25)
         lift[0] = self._to_skin(neckline)
         shade = 0.8 + 0.2 * ramp(sample(self.torso.folds, ANGLES, drop)[..., 0], 0, 0.9) * ramp(drop, 0, 60)
-        shade = mix(np.array(0.92), shade, ramp(drop, 5, 70)) * (1 - 0.035 * quilting * (1 - puff))
+        shade = mix(np.array(0.92), shade, ramp(drop, 5, 70)) * (1 - 0.05 * quilting * (1 - puff))
         return Piece(self.at(ANGLES, drop, lift), cloth, True, shade, flat)
 
     def seams(self, neckline: Floats, cloth: Material, *, raglan: bool = False) -> list[Piece]:
@@ -75,9 +75,9 @@ class Layer:
             ]
         for angle, drop in lines:
             for side in (-angle, angle):
-                seam = tube(self.at(side, drop, 0.6), self.normal(side, drop), 3.6, 2.2, cloth, sides=4)
+                seam = tube(self.at(side, drop, 0.45), self.normal(side, drop), 5, 1.5, cloth, sides=4)
                 flat = np.pad(sample(self.torso.panels, side, drop), ((1, 1), (0, 0)), mode="edge")
-                pieces.append(replace(seam, shade=0.85, flat=np.repeat(flat[:, None], 4, axis=1)))
+                pieces.append(replace(seam, shade=0.9, flat=np.repeat(flat[:, None], 4, axis=1)))
         return pieces
 
     def neckband(self, neckline: Floats, width: float, cloth: Material, thickness: float = 1.8) -> Piece:
