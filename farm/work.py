@@ -55,6 +55,7 @@ class Result:
     stages: Counter[tuple[str, str]] = field(default_factory=Counter)  # see farm.accounting.histograms
     idle: Measure | None = None  # the worker's time since its last lease
     memory_bytes: int = 0
+    first: bool = False  # the worker's first lease, so `idle` is its start and the first image warmed it up
     lost: bool = False  # the worker may be alive, and write files until its lease is up
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -29,7 +30,9 @@ class RayNode(Server):
         self.options["temp"] = str(self.folder if head else cluster.nodes[0].folder)
         # With this file in its home, Ray asks no cloud where it is.
         (self.folder / "ray_bootstrap_config.yaml").write_text("{}")
-        environment = os.environ | cluster.environment | variables | {"HOME": str(self.folder)}
+        environment = (
+            os.environ | cluster.environment | variables | dict.fromkeys(("HOME", "TMPDIR"), str(self.folder))
+        )
         self.popen_options = {"env": environment, "start_new_session": True}
 
     def command(self):
@@ -78,6 +81,19 @@ class RayCluster:
         node.start(wait)
         return node
 
+    def drain(self, node):
+        """Give notice that the node is to be preempted."""
+        self._ask_head(f"drain_node({node.node_id!r}, 2, 'preempted', int(time.time() + 600) * 1000)")
+
+    def requested(self):
+        """The bundles that the autoscaler has been asked for."""
+        return json.loads(self._ask_head("internal_kv_get(b'autoscaler_resource_request', None).decode()"))
+
+    def _ask_head(self, call):
+        script = f"import ray, time; print(ray._raylet.GcsClient(address={self.address!r}).{call})"
+        environment = self.nodes[0].popen_options["env"]
+        return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+
     def restart(self):
         """A new head knows none of the old nodes, so they all start again."""
         for node in self.nodes:
@@ -110,6 +126,9 @@ def _run_node(options, parent):
         dashboard_agent_listen_port=0,
         include_dashboard=False,
         temp_dir=options["temp"],
+        # Nodes that start together would pick the same names.
+        raylet_socket_name=f"{options['temp']}/raylet-{os.getpid()}",
+        plasma_store_socket_name=f"{options['temp']}/plasma-{os.getpid()}",
     )
     if options["head"]:
         parameters.update(gcs_server_port=options["port"], _system_config=SYSTEM_CONFIG)

@@ -12,7 +12,15 @@ from farm.views import Bin, Latency
 
 STAGE_BOUNDS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
 _MICROSECONDS = "microseconds"
-_TEN_WIDE = {"age", "yaw", "pitch", "roll"}
+_WIDTHS = {
+    "age": 10,
+    "yaw": 10,
+    "pitch": 10,
+    "roll": 10,
+    "light_azimuth": 30,
+    "light_elevation": 15,
+    "focal_length": 20,
+}
 
 
 def attribute_bins(metadata: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -20,8 +28,8 @@ def attribute_bins(metadata: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     pose = metadata.get("head_pose", {})
     angles = {name: pose[name] for name in ("yaw", "pitch", "roll") if name in pose}
     for name, value in {**metadata.get("attributes", {}), **angles}.items():
-        if name in _TEN_WIDE:
-            yield name, _range(value, 10)
+        if isinstance(value, int | float) and (width := _WIDTHS.get(name)):
+            yield name, _range(value, width)
         elif isinstance(value, float):
             # Tenths up to 1, then ones up to 10, and so on, so that no attribute has many bins.
             yield name, _range(value, 10 ** math.floor(math.log10(max(abs(value), 0.1))))

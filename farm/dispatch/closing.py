@@ -24,7 +24,7 @@ from farm.errors import Conflict
 from farm.ledger import jobs, samples, tables, totals
 from farm.ledger.database import Ledger
 from farm.ledger.leases import hold_off
-from farm.ledger.records import CLOSING, JobRecord, editing, find, load, move
+from farm.ledger.records import AT_REST, CLOSING, JobRecord, editing, find, load, move
 from farm.store import FolderStore, Store, StoreUnavailable, open_store
 from farm.work import store_failure
 
@@ -52,7 +52,7 @@ def close(ledger: Ledger, job_id: str) -> None:
     try:
         if sweeping and holds_location:
             _sweep(open_store(job.location), job)
-        elif holds_location and dataset.state not in ("deleting", "deleted"):
+        elif holds_location and (job.owns_dataset or dataset.state in AT_REST):
             publish(ledger, job, dataset)
     except _Overtaken:
         return

@@ -29,6 +29,7 @@ class Member:
     slot: Slot
     state: Literal["starting", "idle", "busy", "quarantined"]
     since: float
+    billed_until: float
     lease: Lease | None = None
     leases: int = 0
     images: int = 0
@@ -69,7 +70,7 @@ class Crew:
 
     def hire(self, slot: Slot) -> None:
         identity = Identity(secrets.token_hex(6), slot.node, slot.hardware)
-        self.members[identity.id] = Member(identity, slot, "starting", self._clock())
+        self.members[identity.id] = Member(identity, slot, "starting", self._clock(), self._clock())
         loss = self.losses.get(slot)
         # A GPU may have kernels to compile, which must not count against an image's time.
         check = bool(loss) or slot in self._suspicion or slot.hardware.kind == "gpu"
@@ -141,6 +142,7 @@ class Crew:
             partial(leases.settle, self._ledger, lease.job_id, lease.id, member.identity, result)
         )
         member.state, member.lease, member.since = "idle", None, self._clock()
+        member.billed_until = member.since
         member.leases += 1
         member.images += len(result.receipts)
         member.memory = result.memory_bytes
@@ -175,7 +177,8 @@ class Crew:
         del self.members[member.identity.id]
         self._pool.kill(member.identity.id)
         seconds = self._clock() - member.since
-        self._record(member.identity, "gone", why, None if member.lease else Measure(seconds))
+        idle = member.since - member.billed_until + (0 if member.lease else seconds)
+        self._record(member.identity, "gone", why, Measure(idle))
         return Loss(member.identity, member.lease, seconds, why) if member.lease else None
 
     def _quarantine(self, member: Member, error: str) -> None:

@@ -196,14 +196,16 @@ def _bill(
     for outcome, group in charges.items():
         sums = totals.summed(group)
         entries += [(account, outcome, sums) for account in accounts]
+    profile = (f"profile:{job.profile}", json.dumps(asdict(worker.hardware)))
     if typical and job.owns_dataset:
-        profile = (f"profile:{job.profile}", json.dumps(asdict(worker.hardware)))
         entries.append((profile, "done", totals.summed(typical)))
     if result.idle:
         # Workers that a command starts for itself are held for that job alone.
         payers = accounts if job.scope else totals.accounts(now, worker.id)
-        sums = (0, *ledger.rates.charge(worker.hardware, result.idle))
-        entries += [(account, "idle", sums) for account in payers]
+        idle = ledger.rates.charge(worker.hardware, result.idle)
+        entries += [(account, "idle", (0, *idle)) for account in payers]
+        if result.first and job.owns_dataset and "done" in charges:
+            entries.append((profile, "idle", (1, *totals.summed([idle, charges["done"][0]])[1:])))
     totals.book(connection, entries)
 
 

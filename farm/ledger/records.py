@@ -18,6 +18,7 @@ SHARED = ""  # the scope of the jobs that the farm's own dispatcher serves
 RUNNABLE: tuple[JobState, ...] = ("queued", "running")
 OPEN: tuple[JobState, ...] = (*RUNNABLE, "paused")
 CLOSING: tuple[JobState, ...] = ("finishing", "cancelling", "deleting")
+AT_REST: tuple[JobState, ...] = ("succeeded", "failed", "cancelled")
 UNFINISHED = (*OPEN, *CLOSING)
 
 Move = (
@@ -31,7 +32,7 @@ MOVES: dict[Move, tuple[tuple[JobState, ...], JobState]] = {
     "finish": (OPEN, "finishing"),
     "cancel": (OPEN, "cancelling"),
     "delete": (tuple(state for state in get_args(JobState) if state != "deleted"), "deleting"),
-    "reopen": (("succeeded", "failed", "cancelled"), "queued"),
+    "reopen": (AT_REST, "queued"),
     "succeed": (("finishing",), "succeeded"),
     "fail": (("finishing",), "failed"),
     "cancelled": (("cancelling",), "cancelled"),

@@ -6,7 +6,7 @@
 | job, worker, token | its id or name |
 | day | the UTC date |
 | minute | minutes since 1970, then a job's id or nothing |
-| profile:P | the hardware that rendered images of profile P, as JSON |
+| profile:P | the hardware that rendered images of profile P, as JSON; `idle` is a start and first image |
 | inherited | a job's id: what its dataset had cost before this ledger saw it |
 """
 

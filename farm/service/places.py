@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from farm.datasets.fingerprint import dataset_fingerprint
 from farm.datasets.layout import file_name, parse_name
@@ -75,15 +75,26 @@ def known_dataset(ledger: Ledger, store: Store, manifest: Manifest) -> JobRecord
     job.manifest_digest = closing.manifest_digest(manifest)
     job.state = "succeeded" if manifest.samples == manifest.count else "cancelled"
     job.finished_at = job.created_at
+    records = read_records(store, manifest)
+    first = list(islice(records, 1))  # This downloads them all, for which no transaction should wait.
     with ledger.write() as connection:
         jobs.add(connection, job, f"Found in {store.url} with {manifest.samples} images")
         with editing(connection, job.id) as entered:
-            samples.enter_records(connection, entered, read_records(store, manifest))
+            samples.enter_records(connection, entered, chain(first, records))
         before = Spend(
             **{name: manifest.usage[name] for name in Spend.model_fields if name in manifest.usage}
         )
         totals.book(connection, [(("inherited", job.id), "done", totals.sums_of(before))])
     return entered
+
+
+def publish_if_paused(ledger: Ledger, job_id: str) -> None:
+    """Make what an interrupted command has rendered so far readable."""
+    with ledger.read() as connection:
+        job = load(connection, job_id)
+        dataset = load(connection, job.dataset_id)
+    if job.state == "paused" and job.done:
+        closing.publish(ledger, job, dataset)
 
 
 def restore_manifest(ledger: Ledger, store: Store) -> None:

@@ -10,6 +10,7 @@ import shutil
 import signal
 import sys
 import threading
+from contextlib import chdir
 from pathlib import Path
 from typing import NoReturn
 
@@ -45,7 +46,9 @@ def main() -> NoReturn:
 
     def open_pool() -> Pool:
         cpus = settings.workers and settings.workers * settings.threads
-        ray_start.connect(settings.ray_address, scratch, cpus)
+        # Ray puts this folder first on its workers' import path, where a user's `random.py` must not be.
+        with chdir(scratch):
+            ray_start.connect(settings.ray_address, scratch, cpus)
         handle_signals()  # Ray has replaced them.
         from farm_workers.pool import RayPool
 

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from farm.datasets.manifest import read_manifest
 from farm.datasets.verify import verify
-from farm.errors import Conflict, Unavailable
+from farm.errors import Conflict, FarmError, Unavailable
 from farm.ledger import jobs, roster
 from farm.ledger.records import SHARED, JobRecord, load
 from farm.service import Farm, places
@@ -18,7 +18,7 @@ from farm.service.submission import refusals, store_at
 from farm.settings import Settings
 from farm.spec.dataset import Label
 from farm.spec.job import JobSpec
-from farm.store import FolderStore, Store
+from farm.store import FolderStore, Store, StoreUnavailable
 from farm.views import Estimate, Job, Waiting
 from farm.work import digest
 from farm_workers.supervisor import Supervisor
@@ -105,8 +105,9 @@ def _run(farm: Farm, job_id: str, on_progress: OnProgress) -> Job:
     try:
         _follow(farm, job_id, job_id, on_progress)
     finally:
-        with suppress(Unavailable):
+        with suppress(FarmError, StoreUnavailable):  # Running the command again does this too.
             jobs.release(farm.ledger, job_id, gone=True)
+            places.publish_if_paused(farm.ledger, job_id)
     return farm.job(job_id)
 
 

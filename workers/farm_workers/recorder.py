@@ -1,6 +1,7 @@
 """A file on the worker's node with its output and the image in flight, which outlives a crash."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from farm.dispatch.pool import Remains
 from farm.work import printable
 
 TAIL_BYTES = 4000
+_STALE_SECONDS = 86400
 _HEADER = 16  # bytes that hold the index
 
 
@@ -18,6 +20,11 @@ class Recorder:
         self._path = self._path_of(worker_id)
         self._header = os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600)
         self.mark(None)
+        # Workers are ended by a kill, so the next ones tidy up.
+        for path in folder.glob(self._path_of("*").name):
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > _STALE_SECONDS:
+                    path.unlink()
 
     def capture_output(self) -> None:
         """Take this process's standard streams, and so Blender's."""

@@ -10,17 +10,19 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 import psutil
 import structlog
+from sqlalchemy import make_url
 
 from farm.ledger.records import SHARED
 from farm.settings import Settings
 
 WORKER = "farm_workers.worker:Worker"
 # Actors inherit the dispatcher's environment, and must not see these.
-_SECRETS = ("FARM_", "PGPASSWORD")
+_SECRETS = ("FARM_TOKEN", "FARM_METRICS_TOKEN", "FARM_DATABASE_URL", "PGPASSWORD")
 
 log = structlog.get_logger()
 
@@ -67,7 +69,10 @@ class Supervisor:
         values = settings.model_dump(
             mode="json", include=set(Settings.model_fields) - {"token", "metrics_token"}
         )
-        values["database_url"] = settings.ledger_url
+        url = make_url(settings.ledger_url)
+        if url.host and not url.password:
+            url = url.set(password=os.environ.get("PGPASSWORD"))
+        values["database_url"] = url.render_as_string(hide_password=False)
         orders = {"settings": values, "scope": self._scope, "scratch": scratch, "worker": self._worker}
         with self._launching:
             if self._stopping.is_set():
@@ -78,7 +83,7 @@ class Supervisor:
                 stdin=subprocess.PIPE,
                 stdout=self._output or 2,
                 stderr=self._output,
-                env={name: value for name, value in os.environ.items() if not name.startswith(_SECRETS)},
+                env=_environment(settings),
                 start_new_session=True,
             )
         assert process.stdin is not None
@@ -92,6 +97,15 @@ class Supervisor:
             self.deaths += 1
             if self._output is None:
                 log.warning("restarting the dispatcher", status=status)
+
+
+def _environment(settings: Settings) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name.upper() not in _SECRETS}
+    if folders := environment.get("PYTHONPATH"):  # Workers run in another folder.
+        environment["PYTHONPATH"] = os.pathsep.join(
+            str(Path(f).absolute()) for f in folders.split(os.pathsep)
+        )
+    return environment | {"FARM_HOME": str(settings.home)}
 
 
 def end_session(session: int) -> None:

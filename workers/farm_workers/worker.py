@@ -38,6 +38,7 @@ class Worker:
         self._meter = Meter(hardware, os.environ.get("CUDA_VISIBLE_DEVICES") if hardware.gpus else None)
         self._recorder = Recorder(Path(scratch or tempfile.gettempdir()), identity.id)
         self._warm = False
+        self._leases = 0
 
     def start(self, check: bool, predecessor: str | None) -> Started:
         self._recorder.capture_output()
@@ -55,7 +56,8 @@ class Worker:
         return Started(identity, self._check() if check else None, remains)
 
     def run(self, lease: Lease) -> Result:
-        result = Result([], Counter(), Counter(), self._meter.lap())
+        result = Result([], Counter(), Counter(), self._meter.lap(), first=not self._leases)
+        self._leases += 1
         self._recorder.clear()
         last_start = time.monotonic() + lease.work_seconds
         attempt: Callable[[int], Product] | None = None
