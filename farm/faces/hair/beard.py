@@ -72,7 +72,8 @@ def beard_colouring(scalp: Colouring) -> Colouring:
 def _region() -> Bools:
     x, y, z = template_places().T
     region: Bools = (y < 4) & (y > -135) & (z > -72) & (template().mouth_ring > 7) & (template().ear < 0.02)
-    return region & ((y < -42) | (z < -10) & (np.abs(x) > 40))
+    region &= (y < -42) | (z < -10) & (np.abs(x) > 40)
+    return region
 
 
 class Beard:
@@ -113,7 +114,8 @@ class Beard:
     def _density(self, places: Floats) -> Floats:
         patchy = (1 - self._thickness) * ramp(np.abs(places[:, 0]), 25, 45) * (self._cut.zones == WHOLE)
         thinning = patchy * (1 + 0.5 * noise(places, 14, self._stream.rng("patches")))
-        return self._zones(places, self._cut.zones) * np.clip(1 - thinning, 0.1, 1)
+        density: Floats = self._zones(places, self._cut.zones) * np.clip(1 - thinning, 0.1, 1)
+        return density
 
     def shadow(self) -> Floats:
         """By vertex, the stubs of all that could grow."""
@@ -136,7 +138,7 @@ class Beard:
         x, y, z = np.abs(places[:, 0]), places[:, 1], places[:, 2]
         on_lip = ramp(y, -73, -67) * ramp(x, 40, 30)
         lengths = self._length * (0.6 + 0.4 * self._density(places))
-        longest = np.interp(y, [-105, -82, -45, -10], [100, 42, 20, 10]) * (1 - 0.5 * ramp(x, 25, 60))
+        longest: Floats = np.interp(y, [-105, -82, -45, -10], [100, 42, 20, 10]) * (1 - 0.5 * ramp(x, 25, 60))
         longest = mix(longest, 7.5 + 0.25 * x, on_lip)
         lengths = np.minimum(lengths, np.where((y > -88) & (y < -70) & (x < 22) & (z > 5), 14, longest))
 

@@ -13,7 +13,7 @@ from farm.geometry.colour import hex_colour
 from farm.spec.hair import Bleach, Dye, HairSpec
 
 # From the least melanin to the most.
-ASH = np.log([hex_colour(code) for code in ("#d2ba98", "#a18363", "#6e533e", "#3a2c23", "#171413")])
+ASH = np.log([hex_colour(code) for code in ("#d2ba98", "#9e856a", "#6a5443", "#3a2c23", "#171413")])
 GINGER = np.log([hex_colour(code) for code in ("#d9ad80", "#ad6f44", "#7c4326", "#492316", "#1d1310")])
 WHITE = hex_colour("#cfcdca")
 DYES: dict[Dye, str] = {
@@ -102,10 +102,10 @@ class Colouring:
 def draw_colouring(spec: HairSpec, identity: Identity, skin_tone: float, stream: Stream) -> Colouring:
     age = identity.age
     fair = float(ramp(identity.ancestry_shares[2], 0.2, 0.7) * ramp(skin_tone, 0.6, 0.3))
-    darkest = stream.number("darkest", [0.78, 1])
+    darkest = stream.number("darkest", [0.83, 1])
     melanin = darkest - fair * stream.number("fairness", [0.03, 0.8 if age > 14 else 0.84])
     ginger = stream.chance("ginger", 0.09 * fair)
-    redness = stream.number("warmth", [0.7, 1] if ginger else [0, 0.4])
+    redness = stream.number("warmth", [0.7, 1] if ginger else [0, 0.25])
     if ginger:
         melanin = 0.2 + 0.4 * melanin
     grey = float(ramp(age - stream.number("greying age", [30, 52]), 0, 38)) * 0.97

@@ -54,18 +54,18 @@ class Comb:
         line = mix(np.array(self._style.part), self._crown[0], ramp(places[:, 2], -50, -125))
         if self._style.flow not in ("parted", "tied"):
             line = np.zeros(1)
-        return np.where(
-            places[:, 0] + 0.9 * np.sin(places[:, 2] / 3.5) + 1.3 * np.sin(places[:, 2] * 37) > line,
-            1.0,
-            -1.0,
-        )
+        # A parting wavers, and single hairs cross it.
+        wavering = 0.9 * np.sin(places[:, 2] / 3.5) + 1.3 * np.sin(places[:, 2] * 37)
+        return np.where(places[:, 0] + wavering > line, 1.0, -1.0)
+
+    def _in_tendril(self, places: Floats) -> Bools:
+        inside: Bools = np.hypot(1.4 * (bearing(places) - 52), places[:, 1] - 46) < 9 * self._style.tendrils
+        return inside
 
     def in_fringe(self, places: Floats) -> Bools:
         x, y, z = places.T
-        inside: Bools = (
-            (np.abs(x) < self._fringe_width * ramp(z, -70, -10)) & (y > 45) & bool(self._style.fringe)
-        )
-        return inside
+        inside: Bools = (np.abs(x) < self._style.fringe * self._fringe_width * ramp(z, -70, -10)) & (y > 45)
+        return inside | self._in_tendril(places)
 
     def sections(self, places: Floats) -> Floats:
         """A number that differs between hairs that a parting separates."""
@@ -76,15 +76,15 @@ class Comb:
         """Where the hair of each side is gathered: under a hat, at the nape."""
         style = self._style
         apart = 1.6 * sides * (style.dressing == "pigtails")
-        for degrees in (style.tie_angle, -22, -40):
+        for degrees in (style.tie_angle, -22, -40, -52, -62):
             angle = np.radians(degrees)
-            points = SKULL_CENTRE + 95 * unit(
+            points: Floats = SKULL_CENTRE + 95 * unit(
                 np.outer(apart, LEFT) + BACK * np.cos(angle) - DOWN * np.sin(angle)
             )
             for _ in range(2):
                 height, outward, room = self._obstacles.at(points)
                 points = points + outward * (5 - height)[:, None]
-            if room.min() > 14:
+            if room.min() > (35 if style.dressing == "bun" else 14):
                 break
         return points
 
@@ -93,7 +93,8 @@ class Comb:
         on_top = ramp(places[:, 1] - 0.12 * np.abs(places[:, 0]), 42, 84)
         lengths = mix(np.array(style.sides), np.array(style.top), on_top)
         if style.hangs:
-            return np.minimum(lengths, 1.15 * (places[:, 1] - style.hem) + 130)
+            enough: Floats = 1.15 * (places[:, 1] - style.hem) + 130
+            return np.minimum(lengths, enough)
         # A barber tapers the nape and round the ears.
         edge = ramp(self._hairline.depth(places), -5, 32)
         lengths *= mix(np.array(0.35), np.ones(1), np.maximum(edge, ramp(places[:, 1], 35, 65)))
@@ -106,20 +107,23 @@ class Comb:
         style = self._style
         from_crown = unit(points - self._crown)
         low = ramp(points[:, 1:2], 85, 45)
+        temples = low * ramp(points[:, 2:], -110, -40)
+        heading: Floats
         if style.flow == "tied":
             parted = ramp(points[:, 2:], -40, 5) * ramp(points[:, 1:2], 50, 70) * bool(style.part)
             over_ear = ramp(points[:, 1:2], 22, 0) * ramp(points[:, 2:], -95, -75)
-            return unit(ties - points) + 1.3 * np.outer(sides, LEFT) * parted - DOWN * over_ear
-        if style.flow == "back":
+            heading = unit(ties - points) + 1.3 * np.outer(sides, LEFT) * parted - DOWN * over_ear
+        elif style.flow == "back":
             behind = ramp(points[:, 2:], -50, -140)
-            return BACK + DOWN * (1.4 * behind + 0.4 * low - 0.8 * ramp(points[:, 2:], -30, 0) * (1 - low))
-        temples = low * ramp(points[:, 2:], -110, -40)
-        if style.flow == "parted":
+            heading = BACK + DOWN * (1.4 * behind + 0.4 * low - 0.8 * ramp(points[:, 2:], -30, 0) * (1 - low))
+        elif style.flow == "parted":
             combed = np.outer(sides, LEFT) * (1 - low) + BACK * style.sweep * (1 - low)
             combed += (DOWN + BACK * (0.1 if style.hangs else 0.6)) * low
             combed -= DOWN * max(style.sweep, 0) * ramp(points[:, 2:], -25, 5) * (1 - low)
-            return mix(combed, from_crown, ramp(places[:, 2:], -85, -135))
-        return from_crown + temples * (DOWN + 0.9 * BACK) + 0.25 * LEFT * self._fringe_lean
+            heading = mix(combed, from_crown, ramp(places[:, 2:], -85, -135))
+        else:
+            heading = from_crown + temples * (DOWN + 0.9 * BACK) + 0.25 * LEFT * self._fringe_lean
+        return heading
 
     def _steering(self, points: Floats, sides: Floats) -> Floats:
         """Keeps hanging hair off the face, and sends it before or behind the shoulders."""
@@ -140,11 +144,8 @@ class Comb:
         directions = unit(normals + unit(roots - SKULL_CENTRE) + 0.3 * BACK * ramp(places[:, 2:], -40, 0))
         reach = directions * (self.lengths(places) * lumps * edge)[:, None]
         shares = np.linspace(0, 1, 12)
-        bends = (
-            wanderings(len(roots), shares, 1.5, self._stream.rng("bends"))
-            * 0.05
-            * self.lengths(places)[:, None, None]
-        )
+        bends = wanderings(len(roots), shares, 1.5, self._stream.rng("bends"))
+        bends = 0.05 * bends * self.lengths(places)[:, None, None]
         return roots[:, None] + (reach[:, None] + bends) * shares[:, None]
 
     def guides(self, roots: Floats, places: Floats, normals: Floats) -> Floats:
@@ -167,6 +168,8 @@ class Comb:
         veer = style.mess * noise(places, 20, stream.rng("veer"), octaves=2)[:, None]
         falls = (style.hangs and style.flow != "tied") | fringe
 
+        tendril = self._in_tendril(places)[:, None]
+
         curves = np.empty((len(roots), steps + 1, 3))
         curves[:, 0], direction = roots, np.zeros_like(roots)
         for step in range(steps):
@@ -175,12 +178,12 @@ class Comb:
             height, outward, room = self._obstacles.at(points)
             heading = self._heading(points, places, sides, ties)
             forelock = unit(points - self._crown) + (places[:, :1] / 110 + 0.45 * self._fringe_lean) * LEFT
+            forelock = np.where(tendril, DOWN, forelock)
             heading = flatten(np.where(fringe, forelock, heading), outward)
             heading += np.cross(outward, heading) * veer
             hanging = ramp(points[:, 1:2], 65, 5) * falls
-            fall = self._space.down + 0.7 * veer * np.cross(outward, DOWN) * np.cos(
-                travelled / 40 + 20 * veer
-            )
+            sway = 0.7 * veer * np.cos(travelled / 40 + 20 * veer)
+            fall = self._space.down + sway * np.cross(outward, DOWN)
             fall = np.where(fringe, 0.5 * fall + 0.5 * heading, fall)
             heading = mix(heading, fall, hanging)
             if style.hangs and style.flow != "tied":
@@ -205,6 +208,7 @@ class Comb:
         x, y, z = np.moveaxis(curves, -1, 0)
         uneven = noise(places, 6, self._stream.rng("scissors"))[:, None]
         brow_line = self._fringe_hem - (x / 22) ** 2 - 0.2 * self._fringe_lean * x + self._wispiness * uneven
+        brow_line -= (55 + 15 * uneven) * self._in_tendril(places)[:, None]
         # Hair that frames the face is cut shorter than the back.
         hem = style.hem + style.ragged * (45 * uneven + 1.4 * (100 - bearing(places))[:, None].clip(0))
         # It was cut hanging straight, so its length on a shoulder or a hood counts as fall.

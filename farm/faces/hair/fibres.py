@@ -35,7 +35,8 @@ def along(curves: Floats, which: Ints, shares: Floats) -> Floats:
 
 def arc_lengths(curves: Floats) -> Floats:
     steps = np.diff(curves, axis=1, prepend=curves[:, :1])
-    return np.cumsum(np.sqrt(np.einsum("skj,skj->sk", steps, steps)), axis=1)
+    lengths: Floats = np.cumsum(np.sqrt(np.einsum("skj,skj->sk", steps, steps)), axis=1)
+    return lengths
 
 
 def wanderings(count: int, shares: Floats, turns: float, rng: np.random.Generator) -> Floats:

@@ -78,4 +78,7 @@ class Hairline:
 
     def density(self, places: Floats) -> Floats:
         softness = self._style.soft_edge + 14 * self.loss * ramp(places[:, 1], 30, 60)
-        return ramp(self.depth(places), -softness, 0.8 * softness) ** 1.6 * (0.25 + 0.75 * self.faded(places))
+        ragged: Floats = ramp(self.depth(places), -softness, 0.8 * softness) ** 1.6 * (
+            0.25 + 0.75 * self.faded(places)
+        )
+        return ragged

@@ -148,8 +148,11 @@ class HeadSpace:
         nearest = seeds[tuple(ndimage.distance_transform_edt(seeds < 0, None, False, True))]
 
         swelling = np.minimum(self._over_ears() * over_ears, 0.6 * room).astype(np.float32)
-        padding = self._outfit.thickness / self._scale.min() + swelling
-        heights = _heights(nearest, corner, self.skin, self.normals) - padding.astype(np.float32)[nearest]
+        # Spread by a cell, or the grid would round off the edge of a collar or a hood.
+        top = ndimage.maximum_filter(
+            (self._outfit.thickness / self._scale.min()).astype(np.float32)[nearest], 3
+        )
+        heights = _heights(nearest, corner, self.skin, self.normals) - top - swelling[nearest]
         slopes = np.gradient(ndimage.uniform_filter(heights, 3))
         steepness = np.sqrt(slopes[0] ** 2 + slopes[1] ** 2 + slopes[2] ** 2) + 1e-6
         outward = [slope / steepness for slope in slopes]

@@ -52,7 +52,8 @@ def _lid(
     )
     steps *= lengths[:, None, None] / 1000 / (len(TAPER) - 1)
     roots = mix(roots, edge, rng.uniform(0, 0.4, (count, 1)))
-    return roots[:, None] + np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
+    lashes: Floats = roots[:, None] + np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
+    return lashes
 
 
 def grow_lashes(body: Body, length: float, colour: Floats, stream: Stream, *, mascara: bool) -> Strands:

@@ -30,6 +30,7 @@ class Style:
     sweep: float = 0.3  # how far back, as against sideways, parted hair is combed
     fringe: float = 0  # the chance of one; 0 or 1 once drawn
     tucked: float = 0  # the same, for hair behind the ears
+    tendrils: float = 0  # the same, for wisps that escape a tie at the temples
     turn_in: float = 0  # from 0 to 1: how far the ends curve towards the neck
     mess: float = 0.15  # radians by which locks leave the comb's line
     locks: int = 170
@@ -60,7 +61,7 @@ _LONG = {
 _TIED = {
     "flow": "tied", "top": 300, "sides": 300, "volume": [5, 11], "rise": 14, "flare": 0, "mess": [0.03, 0.09],
     "points": 9, "lock_hold": 0.15, "clump": 0.3, "ragged": 0.05, "frizz": [0.3, 0.8], "fringe": 0.18,
-    "part": [-30, 35], "tucked": 1, "roughness": [0.28, 0.38],
+    "part": [-30, 35], "tucked": 1, "tendrils": 0.55, "roughness": [0.28, 0.38],
 }  # fmt: skip
 _COILED = {"flow": "out", "points": 9, "roughness": 0.55, "soft_edge": [4, 8], "locks": 420, "ragged": 0.15}
 _CORDED = {
@@ -202,11 +203,11 @@ def usual_styles(identity: Identity) -> dict[HairStyle, float]:
 
 
 def draw_style(family: HairStyle, stream: Stream) -> Style:
-    values = {
+    values: dict[str, Any] = {
         name: stream.number(name, value) if isinstance(value, list) else value
         for name, value in FAMILIES[family].items()
     }
-    for name in ("fringe", "tucked"):
+    for name in ("fringe", "tucked", "tendrils"):
         values[name] = float(stream.chance(name, values.get(name, 0)))
     values["part"] = max(values.get("part", 0), 0) * (1 if stream.chance("left parting", 0.65) else -1)
     return Style(**values)

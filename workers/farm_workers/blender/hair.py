@@ -9,7 +9,6 @@ from farm.faces.scene import Strands
 from farm_workers.blender.materials import COLOUR_ATTRIBUTE, blank_material
 from farm_workers.blender.nodes import add_node
 
-
 RADIAL_ROUGHNESS = 0.8  # high, so that light turns back out of the hair in few bounces
 
 
