@@ -61,11 +61,12 @@ def seconds(action: Callable[[], object]) -> float:
 
 
 def cycle(farm: Farm, job_id: str, images: int) -> None:
-    """Lease and commit the job's next images."""
-    lease = leases.grant(farm.ledger, job_id, "bench", images, 1, 60)
-    assert lease
-    receipts = [Receipt(index, Measure(1), dict(record(index).files), "CPU") for index in lease.indices]
-    leases.settle(farm.ledger, job_id, lease.id, Identity("bench", "here", CORE), Result(receipts))
+    """Lease and commit the job's next images. The last is handed back once, as for a retry."""
+    for end in (-1, None):
+        lease = leases.grant(farm.ledger, job_id, "bench", images, 1, 60)
+        assert lease
+        receipts = [Receipt(i, Measure(1), dict(record(i).files), "CPU") for i in lease.indices[:end]]
+        leases.settle(farm.ledger, job_id, lease.id, Identity("bench", "here", CORE), Result(receipts))
 
 
 def late_over_early(farm: Farm, job_id: str, empty_url: str) -> float:
@@ -150,6 +151,8 @@ def measure(new_database: Callable[[], str], images: int, folder: Path) -> dict[
             supervisor.stop(drain=True)
         figures[f"commit at image {images:,} over 1,000"] = late_over_early(farm, job, new_database())
         figures["leases a second to 1,000 simulated workers"] = leases_a_second(farm)
+        figures["ledger bytes an image"] = _ledger_bytes(farm) / farm.job(job).counts.done
+        figures["cancel and write the manifest, s"] = seconds(partial(farm.cancel, job))
     return figures
 
 
@@ -169,6 +172,14 @@ def _under_load(farm: Farm, api: LiveFarm, job_id: str, images: int) -> dict[str
         "job status p99, ms": status,
         "/metrics p99, ms": metrics,
     }
+
+
+def _ledger_bytes(farm: Farm) -> int:
+    with farm.ledger.read() as connection:
+        query = "SELECT pg_database_size(current_database())"
+        if connection.dialect.name == "sqlite":
+            query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(connection.exec_driver_sql(query).scalar_one())
 
 
 def _cpu_seconds() -> float:

@@ -88,9 +88,14 @@ class Dispatcher:
         began = self._clock()
         with self._ledger.read() as connection:
             found = find(connection, tables.jobs.c.scope == self._scope, tables.jobs.c.state.in_(RUNNABLE))
+            held_back = {job.owner for job in found if job.waiting == "token_budget"}
+            spent = {owner for owner in held_back if leases.token_overspent(connection, owner)}
         now = self._ledger.clock()
         self._queue = {job.id: job for job in sorted(found, key=lambda job: (-job.priority, job.number))}
-        self._pending = {job.id: job.pending if now >= job.not_before else 0 for job in found}
+        self._pending = {job.id: job.pending for job in found}
+        for job in found:
+            if now < job.not_before or (job.waiting == "token_budget" and job.owner in spent):
+                self._pending[job.id] = 0
         # However long the queue, reading it takes a small share of the loop's time.
         self._next_queue = self._clock() + min(max(QUEUE_SECONDS, 20 * (self._clock() - began)), 2)
 
@@ -212,6 +217,8 @@ class Dispatcher:
             kind = self._settings.scale_on if job.device == "auto" else job.device
             pace = crew.paces.get((job.id, kind), WORTH_A_NODE_SECONDS / 10)
             more = math.ceil(self._pending[job.id] * min(pace / WORTH_A_NODE_SECONDS, 1))
+            if job.waiting in ("no_matching_generator", "workers_quarantined"):
+                more = min(more, 1)  # Further nodes would most likely be no use either.
             wanted[kind] += int(min(held[job.id] + more, _cap(job)))
         most = self._settings.workers or MOST_REQUESTED
         self._pool.request(min(wanted["cpu"], most), min(wanted["gpu"], most))

@@ -30,7 +30,7 @@ type Sums = Sequence[float]  # in the order of SUMMED
 type Account = tuple[str, str]  # scope and key
 type Entry = tuple[Account, Outcome, Sums]
 
-_UNITS = {"cost": "in money", "kwh": "kWh", "co2_kg": "kg of CO2"}
+_BUDGETS = {"cost": "cost budget of {}", "kwh": "budget of {} kWh", "co2_kg": "budget of {} kg of CO2"}
 _LOOK_UP = select(totals).where(
     totals.c.scope == bindparam("scope"), totals.c.key.in_(bindparam("keys", expanding=True))
 )
@@ -127,12 +127,12 @@ def overspent(connection: Connection, account: Account, budget: Mapping[str, flo
     amount = spent(connection, *account)
     for name, limit in budget.items():
         if getattr(amount, name) >= limit:
-            return f"has used {_plain(getattr(amount, name))} of its budget of {_plain(limit)} {_UNITS[name]}"
+            return f"has reached its {_BUDGETS[name].format(_plain(limit))}"
     return None
 
 
 def _plain(number: float) -> str:
-    return f"{Decimal(f'{number:.5g}'):f}"
+    return f"{Decimal(str(number)).normalize():f}"
 
 
 @cache

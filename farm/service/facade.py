@@ -8,7 +8,7 @@ from farm.dispatch import closing
 from farm.errors import FarmError
 from farm.ledger import estimates, jobs, overview, reports, roster, tables
 from farm.ledger.database import Ledger
-from farm.ledger.records import SHARED, UNFINISHED, JobRecord, find, load
+from farm.ledger.records import RUNNABLE, SHARED, JobRecord, find, load
 from farm.ledger.tokens import Tokens
 from farm.service import submission
 from farm.service.submission import refusals
@@ -157,7 +157,7 @@ class Farm:
         columns = tables.jobs.c
         alike = (columns.kind == "probe", columns.profile == job.profile, columns.device == job.device)
         with self.ledger.read() as connection:
-            under_way = find(connection, *alike, columns.scope == job.scope, columns.state.in_(UNFINISHED))
+            under_way = find(connection, *alike, columns.scope == job.scope, columns.state.in_(RUNNABLE))
         return self.job(under_way[0].id) if under_way else self._add(job, owner, "Submitted to time a spec")
 
     def job(self, job_id: str) -> Job:

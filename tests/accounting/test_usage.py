@@ -63,8 +63,9 @@ def test_a_tokens_budget_holds_all_its_jobs(rig):
     rig.farm.tokens.create("ann", "submit", Budget(cost=3.5))
     jobs = [rig.submit(10, owner="ann"), rig.submit(10, owner="ann")]
 
-    rig.step(15)
+    rig.step(40)
 
+    assert (rig.pool.workers, rig.pool.requested) == ({}, (0, 0))
     assert {rig.farm.job(job).waiting.reason for job in jobs} == {"token_budget"}
     assert 3.5 <= rig.farm.tokens.get("ann").usage.cost < 5.5
     with pytest.raises(OverBudget, match="ann"):

@@ -1,5 +1,6 @@
 """The whole farm inside one command. Ray itself runs in a child process, and is never imported here."""
 
+import shutil
 import signal
 import threading
 import time
@@ -92,6 +93,7 @@ def estimate(farm: Farm, spec: JobSpec, on_progress: OnProgress) -> Estimate:
 
 def wait(farm: Farm, job_id: str, on_progress: OnProgress) -> Job:
     """Serve the farm's jobs, or stand by if another dispatcher does, until this one ends or pauses."""
+    jobs.release(farm.ledger, job_id)
     return _follow(farm, job_id, SHARED, on_progress)
 
 
@@ -145,12 +147,15 @@ def _look(farm: Farm, job: Job) -> Job:
     try:
         job = farm.job(job.id)
     except Unavailable as error:
-        return job.model_copy(update={"waiting": Waiting(reason="database_unavailable", detail=str(error))})
-    if job.waiting and job.waiting.reason == "no_dispatcher":  # This command is starting one.
-        return job.model_copy(
-            update={"waiting": Waiting(reason="workers_starting", detail="Workers are starting.")}
-        )
-    return job
+        waiting = Waiting(reason="database_unavailable", detail=str(error))
+    else:
+        if not job.waiting or job.waiting.reason != "no_dispatcher":
+            return job
+        # This command runs one. It is starting, unless it cannot even write its heartbeat.
+        waiting = Waiting(reason="workers_starting", detail="Workers are starting.")
+        if shutil.disk_usage(farm.settings.home).free < 2**20:
+            waiting = Waiting(reason="disk_full", detail=f"The disk that holds {farm.settings.home} is full.")
+    return job.model_copy(update={"waiting": waiting})
 
 
 def _at_rest(job: Job) -> bool:

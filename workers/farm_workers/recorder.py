@@ -44,7 +44,8 @@ class Recorder:
 
     def mark(self, image: int | None) -> None:
         self._image = image
-        os.pwrite(self._header, f"{'' if image is None else image:<{_HEADER - 1}}\n".encode(), 0)
+        with suppress(OSError):  # A full disk must not stop the worker.
+            os.pwrite(self._header, f"{'' if image is None else image:<{_HEADER - 1}}\n".encode(), 0)
 
     def clear(self) -> None:
         os.ftruncate(self._header, _HEADER)
@@ -65,7 +66,7 @@ class Recorder:
 
 def _read(path: Path) -> Remains | None:
     with suppress(FileNotFoundError), path.open("rb") as file:
-        header = file.read(_HEADER).strip()
+        header = file.read(_HEADER).strip(b" \n\0")
         file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, _HEADER))
         log = printable(file.read().decode(errors="replace"), TAIL_BYTES)
         return Remains(int(header) if header else None, log)
