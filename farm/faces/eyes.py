@@ -33,7 +33,7 @@ LIGHT_EYES: dict[EyeColour, float] = {
     "dark_brown": 5,
 }
 DARK_EYES: dict[EyeColour, float] = {"dark_brown": 68, "brown": 29, "amber": 2, "hazel": 1}
-INFRARED_IRIS = ("#8d8d8d", "#7c7c7c")  # melanin lets near infrared through, so every iris looks light
+INFRARED_IRIS = ("#767676", "#686868")  # melanin lets near infrared through, so every iris looks light
 
 MAP_ANGLE = 1.4  # radians from the line of sight to the edge of the maps
 AROUND = 48

@@ -28,3 +28,8 @@ def ramp(values: Floats | float, start: Floats | float, end: Floats | float) -> 
 def mix(first: Floats, second: Floats, amount: Floats | float) -> Floats:
     result: Floats = first + (second - first) * amount
     return result
+
+
+def packed(values: Floats) -> Floats:
+    """Contiguous 32-bit floats: one type for Numba to compile for, and what Blender copies fastest."""
+    return np.ascontiguousarray(values, np.float32)

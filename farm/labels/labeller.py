@@ -10,6 +10,7 @@ from farm.classes import FaceClass
 from farm.faces.generator import Scene
 from farm.faces.template import EXPRESSION_NAMES, template
 from farm.geometry.arrays import Bools, Bytes, Floats
+from farm.imaging.projection import Projection
 from farm.labels import maps
 from farm.labels.checks import check_labels
 from farm.labels.view import View
@@ -33,7 +34,9 @@ def _visible(view: View, points: Floats, segmentation: Bytes, depth: Floats) -> 
     under_hair = np.isin(segmentation[rows, columns], (FaceClass.HAIR, FaceClass.BEARD)) & (
         depth[rows, columns] < points[:, 2]
     )
-    visible: Bools = inside & ~under_hair & (view.surface_depth(points) > points[:, 2] - HIDDEN_BEHIND)
+    visible: Bools = (
+        inside & ~under_hair & (view.projection.surface_depth(points) > points[:, 2] - HIDDEN_BEHIND)
+    )
     return visible
 
 
@@ -56,9 +59,9 @@ def _pose_and_gaze(scene: Scene) -> dict[str, Any]:
     return {"head_pose": {name: _plain(value) for name, value in pose.items()}, "gaze": gaze}
 
 
-def label_scene(spec: DatasetSpec, scene: Scene) -> Labels:
+def label_scene(spec: DatasetSpec, scene: Scene, view: View | None = None) -> Labels:
     camera, body, face = scene.set.camera, scene.body, template()
-    view = View(camera, scene.set.meshes, scene.set.strands)
+    view = view or View(Projection(camera, scene.set.meshes, scene.set.strands))
     segmentation, depth = maps.segmentation(view), maps.depth(view)
     on_skin = body.vertices[face.landmarks]
     dense = np.round(camera.from_world(np.concatenate([on_skin[:68], body.pupils, on_skin[68:]])), DECIMALS)
@@ -94,7 +97,7 @@ def label_scene(spec: DatasetSpec, scene: Scene) -> Labels:
         "uv": lambda: maps.uv(view, scene.anatomy[0]),
         "alpha": lambda: maps.alpha(view),
         "eye_parts": lambda: maps.eye_parts(view),
-        "face_parts": lambda: maps.segmentation(View(camera, scene.anatomy, brows)),
+        "face_parts": lambda: maps.segmentation(View(Projection(camera, scene.anatomy, brows))),
         "dense_landmarks": lambda: np.column_stack([pixels, dense, visible]),
         "mesh": lambda: PosedMesh(
             camera.from_world(body.vertices).astype(np.float32), face.triangles.astype(np.int32)

@@ -3,29 +3,16 @@
 A pixel belongs to the opaque surface at its centre, unless strands cover at least half of it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numba
 import numpy as np
 
-from farm.faces.scene import Camera, Mesh, Strands
+from farm.faces.scene import Mesh, Strands
 from farm.geometry.arrays import Floats, Ints
-from farm.geometry.meshes import join
-from farm.geometry.raster import barycentric, draw_ribbons, draw_triangles, probe_triangles
-
-SUBSAMPLES = 5  # along each side of a pixel; odd, so that one lies at the centre
-SAMPLES_AT_ONCE = 2**20
-NEAR_PLANE = 0.002
-
-
-def with_midpoints(values: Floats) -> Floats:
-    """(S, 2K - 1, ...) values along (S, K, ...) Catmull-Rom splines, cut as finely as Cycles cuts them."""
-    padded = np.concatenate([values[:, :1], values, values[:, -1:]], axis=1)
-    fine = np.empty((len(values), 2 * values.shape[1] - 1, *values.shape[2:]), np.float32)
-    fine[:, ::2] = values
-    fine[:, 1::2] = (9 * (padded[:, 1:-2] + padded[:, 2:-1]) - padded[:, :-3] - padded[:, 3:]) / 16
-    return fine
+from farm.geometry.raster import barycentric
+from farm.imaging.projection import SUBSAMPLES, Band, Projection
 
 
 @numba.njit(cache=True)
@@ -96,59 +83,22 @@ class StrandHits:
 class View:
     """`on_meshes` has every pixel with a surface at its centre; `on_strands` has those that hair takes from them."""
 
-    def __init__(self, camera: Camera, meshes: Sequence[Mesh], strands: Sequence[Strands]) -> None:
-        self.camera = camera
-        opaque = [mesh for mesh in meshes if mesh.material.kind != "clear"]
-        vertices, triangles = join([(mesh.vertices, mesh.triangles) for mesh in opaque])
-        self._vertices, self._triangles = (
-            self._to_samples(camera.from_world(vertices)),
-            triangles.astype(np.int32),
-        )
-        ribbons = [self._ribbons(group) for group in strands]
-        hair_starts = np.cumsum([0] + [ribbon[..., 0].size for ribbon in ribbons])
-        pixels = self._draw(ribbons, hair_starts).reshape(-1, 4)
-        self.coverage: Floats = pixels[:, 3].reshape(camera.height, camera.width)
-        self.on_meshes = list(self._mesh_hits(opaque, pixels[:, 0].astype(int)))
-        self.on_strands = []
-        for group, ribbon, start, end in zip(strands, ribbons, hair_starts, hair_starts[1:], strict=False):
-            taken = np.flatnonzero((pixels[:, 1] >= start) & (pixels[:, 1] < end))
-            numbers, halves = np.divmod(pixels[taken, 1].astype(int) - start, ribbon.shape[1])
-            self.on_strands.append(StrandHits(group, taken, numbers, halves // 2, 1 / pixels[taken, 2]))
+    def __init__(self, projection: Projection, bands: Iterable[Band] | None = None) -> None:
+        """Give the projection's `bands` if something else is reading them on their way."""
+        self.projection, self.camera = projection, projection.camera
+        pixels = np.zeros((self.camera.height, self.camera.width, 4))
+        for top, *buffers in bands or projection.bands():
+            _resolve(*buffers, projection.segment_starts, pixels[top : top + len(buffers[0]) // SUBSAMPLES])
+        self.coverage: Floats = pixels[..., 3]
+        triangles, segments, nearness, _ = pixels.reshape(-1, 4).T
+        self.on_meshes = list(self._mesh_hits(triangles.astype(int)))
+        self.on_strands = list(self._strand_hits(segments.astype(int), nearness))
 
-    def _to_samples(self, points: Floats) -> Floats:
-        """Camera-space points as the kernels take them."""
-        ahead = points[..., 2:] > NEAR_PLANE
-        points = np.where(ahead, points, 1)
-        return np.concatenate(
-            [self.camera.project(points) * SUBSAMPLES + SUBSAMPLES // 2, ahead / points[..., 2:]], axis=-1
-        )
-
-    def _ribbons(self, strands: Strands) -> Floats:
-        points = self._to_samples(with_midpoints(self.camera.from_world(strands.points)))
-        half_widths = (
-            with_midpoints(strands.radii)[..., None] * points[..., 2:] * self.camera.focal_px * SUBSAMPLES
-        )
-        return np.concatenate([points, half_widths], axis=-1, dtype=np.float32)
-
-    def _draw(self, ribbons: list[Floats], hair_starts: Ints) -> Floats:
-        width, height = self.camera.width, self.camera.height
-        pixels = np.zeros((height, width, 4))
-        band = max(SAMPLES_AT_ONCE // (width * SUBSAMPLES**2), 32)
-        for top in range(0, height, band):
-            rows = pixels[top : top + band]
-            shape = (2, len(rows) * SUBSAMPLES, width * SUBSAMPLES)
-            nearness, ids = np.zeros(shape, np.float32), np.full(shape, -1, np.int32)
-            draw_triangles(self._vertices, self._triangles, top * SUBSAMPLES, nearness[0], ids[0])
-            for ribbon, start in zip(ribbons, hair_starts, strict=False):
-                draw_ribbons(ribbon, int(start), top * SUBSAMPLES, nearness[1], ids[1])
-            _resolve(nearness[0], ids[0], nearness[1], ids[1], hair_starts, rows)
-        return pixels
-
-    def _mesh_hits(self, meshes: list[Mesh], ids: Ints) -> Iterator[MeshHits]:
-        start = 0
-        for mesh in meshes:
+    def _mesh_hits(self, ids: Ints) -> Iterator[MeshHits]:
+        projection = self.projection
+        for mesh, start in zip(projection.meshes, projection.triangle_starts, strict=False):
             pixels = np.flatnonzero((ids >= start) & (ids < start + len(mesh.triangles)))
-            corners = self._vertices[self._triangles[ids[pixels]]]
+            corners = projection.vertices[projection.triangles[ids[pixels]]]
             centres = (
                 np.stack(np.divmod(pixels, self.camera.width)[::-1], axis=1) * SUBSAMPLES + SUBSAMPLES // 2
             )
@@ -156,12 +106,12 @@ class View:
             yield MeshHits(
                 mesh, pixels, ids[pixels] - start, weights, (weights / corners[..., 2]).sum(axis=1)
             )
-            start += len(mesh.triangles)
 
-    def surface_depth(self, points: Floats) -> Floats:
-        """The depth of the first surface on the ray to each of some camera-space points; inf if there is none."""
-        probes = self._to_samples(points)[:, :2]
-        order = np.argsort(probes[:, 0])
-        nearness = np.empty(len(points))
-        nearness[order] = probe_triangles(self._vertices, self._triangles, probes[order])
-        return np.divide(1, nearness, out=np.full(len(points), np.inf), where=nearness > 0)
+    def _strand_hits(self, ids: Ints, nearness: Floats) -> Iterator[StrandHits]:
+        projection = self.projection
+        for group, ribbon, start in zip(
+            projection.strands, projection.ribbons, projection.segment_starts, strict=False
+        ):
+            pixels = np.flatnonzero((ids >= start) & (ids < start + ribbon[..., 0].size))
+            numbers, halves = np.divmod(ids[pixels] - start, ribbon.shape[1])
+            yield StrandHits(group, pixels, numbers, halves // 2, 1 / nearness[pixels])

@@ -1,8 +1,10 @@
 """How a spec fixes, ranges or weighs a value."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, Discriminator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler, Tag
+from pydantic_core import CoreSchema, core_schema
 
 from farm.spec.base import SpecModel
 
@@ -29,26 +31,39 @@ type Number = Annotated[
 """A fixed value, an even spread over `[low, high]`, or a bell curve."""
 
 
-def within(low: float, high: float) -> Any:
-    """Limits a Number, as in `age: Annotated[Number, within(5, 90)]`."""
+@dataclass(frozen=True)
+class _Limits:
+    low: float
+    high: float
 
-    def check(number: Number) -> Number:
+    def check(self, number: Number) -> Number:
         if isinstance(number, Normal):
-            least = low if number.min is None else number.min
-            most = high if number.max is None else number.max
-            number = number.model_copy(update={"min": least, "max": most})
+            least = self.low if number.min is None else number.min
+            most = self.high if number.max is None else number.max
+            number = number.model_copy(update={"min": float(least), "max": float(most)})
             values = [least, number.mean, most]
             disorder = "the mean must lie between min and max"
         else:
             values = number if isinstance(number, list) else [number]
             disorder = "a range is written [low, high]"
-        if not all(low <= value <= high for value in values):
-            raise ValueError(f"must be between {low:g} and {high:g}")
+        if not all(self.low <= value <= self.high for value in values):
+            raise ValueError(f"must be between {self.low:g} and {self.high:g}")
         if values != sorted(values):
             raise ValueError(disorder)
         return number
 
-    return AfterValidator(check)
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(self.check, handler(source))
+
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        return handler(schema) | {"x-limits": [self.low, self.high]}
+
+
+def within(low: float, high: float) -> _Limits:
+    """Limits a Number, as in `age: Annotated[Number, within(5, 90)]`."""
+    return _Limits(low, high)
 
 
 def _has_weight[T](weights: dict[T, float]) -> dict[T, float]:

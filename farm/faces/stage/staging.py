@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from farm.classes import FaceClass
@@ -24,17 +23,6 @@ from farm.spec.dataset import DatasetSpec
 INFRARED_LEVEL = 0.4  # of the brighter parts, which leaves the glints far above all else
 
 
-def _clean_edges(traced: Floats) -> tuple[Floats, Floats]:
-    """Premultiplied colour and coverage. Cycles denoises only the colour, so at edges the two disagree."""
-    alpha = np.asarray(cv2.GaussianBlur(np.ascontiguousarray(traced[..., 3]), (3, 3), 0.62), np.float32)
-    colour, edge = traced[..., :3].copy(), alpha < 0.999
-    around = cv2.GaussianBlur(traced, (3, 3), 0.8)
-    colour[alpha == 0] = 0
-    edge &= alpha > 0
-    colour[edge] = around[edge, :3] * (alpha[edge] / np.maximum(around[edge, 3], 1e-4))[:, None]
-    return colour, alpha[..., None].clip(0, 1)
-
-
 @dataclass(frozen=True, eq=False)
 class Staging:
     camera: Camera
@@ -47,8 +35,8 @@ class Staging:
     film_stream: Stream
 
     def develop(self, traced: Floats, segmentation: Bytes) -> Bytes:
-        """The finished image, from Cycles' (H, W, 4) premultiplied light."""
-        colour, alpha = _clean_edges(traced)
+        """The finished image, from (H, W, 4) denoised, premultiplied light."""
+        colour, alpha = traced[..., :3].copy(), traced[..., 3:]
         skin = (segmentation == FaceClass.SKIN) | (segmentation == FaceClass.NOSE)
         if self.backdrop is None:
             levels = self._infrared(colour[..., :1]).repeat(3, axis=2)

@@ -1,0 +1,100 @@
+"""The person in a scene, posed and dressed: all that doesn't depend on the camera's place or the light."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from farm.faces.expression import draw_expression
+from farm.faces.eyes import build_eyes
+from farm.faces.hair.groom import grow_hair
+from farm.faces.identity import draw_identity
+from farm.faces.mouth import build_mouth
+from farm.faces.rig import Body, pose_body, shape_figure
+from farm.faces.scene import Attributes, Mesh, Strands
+from farm.faces.skin.makeup import draw_makeup
+from farm.faces.skin.pigment import draw_complexion
+from farm.faces.skin.surface import Coverings, build_skin
+from farm.faces.stage.eye_tracker import infrared_albedo
+from farm.faces.streams import Stream
+from farm.faces.template import template
+from farm.faces.wardrobe.outfit import dress
+from farm.geometry.arrays import Floats
+from farm.spec.dataset import DatasetSpec
+
+SUBJECT_ASPECTS = {"expression", "gaze", "pose", "hair", "makeup", "wardrobe"}  # of those that can vary
+BARE_FACE = {"headwear": "none", "facewear": "none", "eyewear": "none"}
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    body: Body
+    anatomy: tuple[Mesh, ...]  # the skin first
+    clothes: tuple[Mesh, ...]
+    strands: tuple[Strands, ...]
+    skin_colour: Floats
+    attributes: Attributes
+
+
+def _head_and_neck(skin: Mesh) -> Mesh:
+    """The skin down to a smooth line round the base of the neck."""
+    face = template()
+    x, y, z = face.vertices.T
+    above = y + 0.15 + 0.4 * (z + 0.085).clip(max=0.05) - 2 * x**2
+    kept = (above[face.triangles] > 0).any(axis=1)
+    vertices = skin.vertices.copy()
+    for first, second in ((0, 1), (1, 2), (2, 0), (1, 0), (2, 1), (0, 2)):
+        # A vertex beyond the line slides back to it along an edge.
+        inner, outer = face.triangles[:, first], face.triangles[:, second]
+        crossing = (above[inner] > 0) & (above[outer] <= 0)
+        inner, outer = inner[crossing], outer[crossing]
+        share = (above[inner] / (above[inner] - above[outer]))[:, None]
+        vertices[outer] = skin.vertices[inner] * (1 - share) + skin.vertices[outer] * share
+    return replace(skin, vertices=vertices, triangles=face.triangles[kept], uv=face.uv[kept])
+
+
+def build_subject(spec: DatasetSpec, streams: Callable[[str], Stream], scalp_strands: int | None) -> Subject:
+    close_up = spec.camera.kind == "eye"
+    identity = draw_identity(spec.identity, streams("identity"))
+    figure = shape_figure(identity, streams("identity"))
+    expression = draw_expression(spec.expression, streams("expression"), spec.gaze, streams("gaze"))
+    body = pose_body(figure, expression, spec.pose, streams("pose"))
+    complexion = draw_complexion(spec.skin, identity, streams("skin"))
+    makeup = draw_makeup(spec.makeup, identity, streams("makeup"))
+    wardrobe = spec.wardrobe
+    if close_up:
+        complexion = replace(complexion, colour=infrared_albedo(complexion.colour))
+        wardrobe = wardrobe.model_copy(update=BARE_FACE)  # the tracker sits where these would
+    outfit = dress(wardrobe, body, streams("wardrobe"))
+    groom = grow_hair(
+        spec,
+        body,
+        outfit,
+        streams("hair"),
+        skin_tone=complexion.tone,
+        mascara=makeup.mascara,
+        scalp_strands=scalp_strands,
+    )
+
+    side = min(spec.width, spec.height)
+    map_size = 2048 if close_up or side > 768 else 1024 if side > 256 else 512
+    coverings = Coverings(makeup, streams("makeup"), groom.roots)
+    skin = build_skin(spec.skin, body, complexion, coverings, streams("skin"), map_size=map_size)
+    eyes = build_eyes(
+        spec.eyes, body, streams("eyes"), map_size=1024 if close_up else map_size // 4, infrared=close_up
+    )
+    anatomy = (
+        skin if outfit.has_top else _head_and_neck(skin),
+        *eyes.meshes,
+        *build_mouth(body, streams("mouth")),
+    )
+
+    attributes = {
+        **identity.attributes,
+        "expression": expression.kind,
+        "skin_tone": complexion.tone,
+        "freckles": complexion.freckles,
+        **eyes.attributes,
+        **makeup.attributes,
+        **groom.attributes,
+        **outfit.attributes,
+    }
+    return Subject(body, anatomy, outfit.meshes, groom.strands, complexion.colour, attributes)
