@@ -17,7 +17,7 @@ demo: .venv/installed ## Render a few faces into demo/, with a contact sheet
 test: setup ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(ARGS)
 
-lint: setup ## Check style, types and imports
+lint: setup-train ## Check style, types and imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
