@@ -24,10 +24,11 @@ from farm.errors import Conflict
 from farm.ledger import jobs, samples, tables, totals
 from farm.ledger.database import Ledger
 from farm.ledger.leases import hold_off
-from farm.ledger.records import AT_REST, CLOSING, JobRecord, editing, find, load, move
-from farm.store import FolderStore, Store, StoreUnavailable, open_store
+from farm.ledger.records import AT_REST, CLOSING, JobRecord, editing, find, load, move, note
+from farm.store import FolderStore, Missing, Store, StoreUnavailable, open_store
 from farm.work import store_failure
 
+RESWEEP_SECONDS = (10, 86400)  # after a delete, at doubling intervals from the first to the second
 LISTED_FAILURES = 1000  # The manifest's gaps are complete; only the reasons are cut short.
 
 
@@ -67,6 +68,24 @@ def close(ledger: Ledger, job_id: str) -> None:
     if job.state == "deleting":
         samples.forget(ledger, job, dataset.cursor)
     _conclude(ledger, job)
+
+
+def sweep_again(ledger: Ledger) -> None:
+    """Remove what workers wrote after a delete: one that was frozen in mid-upload finishes it on waking."""
+    now, columns = ledger.clock(), tables.jobs.c
+    with ledger.read() as connection:
+        due = find(connection, columns.state == "deleted", columns.not_before.between(1, now), limit=20)
+        held = {job.id for job in due if jobs.holds_location(connection, job)}
+    for job in due:
+        with suppress(StoreUnavailable):
+            store = open_store(job.location)
+            # A manifest means that somebody has put the dataset back.
+            removed = _sweep(store, job) if job.id in held and not _has_manifest(store) else 0
+            age = now - (job.finished_at or 0)
+            with ledger.write() as connection, editing(connection, job.id) as current:
+                current.not_before = now + age if age < RESWEEP_SECONDS[1] else 0
+                if removed:
+                    note(connection, current, f"Removed {removed} files that were written late", now)
 
 
 def publish(ledger: Ledger, job: JobRecord, dataset: JobRecord) -> None:
@@ -125,10 +144,17 @@ def _is_foreign(store: Store, dataset: JobRecord) -> bool:
     return False
 
 
-def _sweep(store: Store, job: JobRecord) -> None:
+def _has_manifest(store: Store) -> bool:
+    with suppress(Missing):
+        store.size(MANIFEST)
+        return True
+    return False
+
+
+def _sweep(store: Store, job: JobRecord) -> int:
     """Remove the dataset's own files, and nothing else that the user keeps beside them."""
     if _is_foreign(store, job):
-        return
+        return 0
 
     def ours(name: str) -> bool:
         if sample := parse_name(name):
@@ -136,13 +162,15 @@ def _sweep(store: Store, job: JobRecord) -> None:
         return re.fullmatch(r"checksums-[0-9a-f]+\.jsonl", name) is not None
 
     store.delete(MANIFEST)
+    removed = 0
     with ThreadPoolExecutor(16) as deleters:
         for names in batched((entry.key for entry in store.list() if ours(entry.key)), 1000, strict=False):
-            list(deleters.map(store.delete, names))
+            removed += len(list(deleters.map(store.delete, names)))
     if isinstance(store, FolderStore):
         store.sweep_partials()
         with suppress(OSError):
             store.root.rmdir()
+    return removed
 
 
 def _conclude(ledger: Ledger, closed: JobRecord, refusal: str | None = None) -> None:
@@ -154,6 +182,9 @@ def _conclude(ledger: Ledger, closed: JobRecord, refusal: str | None = None) -> 
         if job.state == "deleting":
             connection.execute(delete(tables.counters).where(tables.counters.c.scope == job.id))
             move(connection, job, "deleted", "Deleted", now)
+            # Only a place that the farm chose: the user may have other plans for a folder of their own.
+            farms_own = job.location.endswith(f"/jobs/{job.id}")
+            job.not_before = now + RESWEEP_SECONDS[0] if farms_own else 0
         elif job.state == "cancelling":
             move(connection, job, "cancelled", f"Cancelled with {job.done} of {job.count} images done", now)
         elif refusal:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import structlog
 
-from farm.dispatch.closing import close
+from farm.dispatch.closing import close, sweep_again
 from farm.dispatch.dispatcher import Dispatcher
 from farm.dispatch.pool import Pool
 from farm.errors import Unavailable
@@ -106,6 +106,8 @@ class Duty:
                 self._over.wait(1)
         if time.monotonic() - self._tidied_at > TIDY_SECONDS:
             self._tidied_at = time.monotonic()
+            if self._scope == SHARED:
+                sweep_again(ledger)
             roster.prune(ledger, self._settings.attempt_days)
             with ledger.read() as connection:
                 private = find(connection, columns.scope != SHARED, columns.state.in_(RUNNABLE + CLOSING))

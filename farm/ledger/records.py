@@ -76,7 +76,7 @@ class JobRecord:
     waiting_detail: str | None = None
     error: str | None = None
     progress_at: float = 0
-    not_before: float = 0
+    not_before: float = 0  # when to try the store again; for a deleted job, when to sweep again
     quiet_at: float = 0  # when the last lease that never answered is up
     recent_images: float = 0
     recent_seconds: float = 0

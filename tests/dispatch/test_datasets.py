@@ -7,6 +7,7 @@ import pytest
 
 from farm.datasets.manifest import read_manifest
 from farm.datasets.verify import verify
+from farm.dispatch.closing import sweep_again
 from farm.errors import Conflict
 from farm.ledger import jobs, leases
 from farm.service import places
@@ -94,6 +95,19 @@ def test_a_delete_outwaits_a_lost_lease_and_keeps_the_bill(rig):
     gone = rig.farm.job(job)
     assert (gone.state, Path(gone.location).exists(), rig.farm.jobs().items) == ("deleted", False, [])
     assert gone.usage.cost > 0
+
+
+def test_a_file_that_lands_after_a_delete_is_swept_too(rig):
+    job = rig.until(rig.submit(2)).id
+    rig.farm.delete(job)
+    rig.until(job, lambda job: job.state == "deleted")
+    store = rig.farm.store(job)
+
+    for seconds in (15, 3600):
+        store.create("000001.png", b"late")
+        rig.clock.now += seconds
+        sweep_again(rig.farm.ledger)
+        assert list(store.list()) == []
 
 
 def test_a_delete_leaves_the_users_own_files(rig, tmp_path):

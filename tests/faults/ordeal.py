@@ -22,7 +22,7 @@ from farm.datasets.verify import verify
 from farm.errors import Conflict, Unavailable
 from farm.store import StoreUnavailable
 from tests.faults.rig import Rig
-from tests.servers import Postgres, SeaweedFS
+from tests.servers import Postgres, SeaweedFS, wait_until
 
 # How often each is drawn in a long run. Those that restart many processes are the rarest.
 FAULTS = {
@@ -178,7 +178,7 @@ def audit(rig, user):
             assert image in user.damaged[job_id] or json.loads(old).items() <= json.loads(new).items()
 
     for job_id in user.deleted:
-        assert list(farm.store(job_id).list()) == []
+        wait_until(lambda job_id=job_id: not list(farm.store(job_id).list()), f"job {job_id} to be swept")
 
     assert rows("SELECT * FROM leases") == []
     assert rows("SELECT lease_id FROM granted EXCEPT SELECT lease_id FROM attempts") == []
@@ -192,6 +192,13 @@ def audit(rig, user):
         "datasets": len(user.kept),
         "samples": sum(user.kept.values()),
         "deleted": len(user.deleted),
+        "swept again": [
+            list(row)
+            for row in rows(
+                "SELECT message, quiet_at > 0, at - finished_at FROM events JOIN jobs ON jobs.id = job_id "
+                "WHERE message LIKE 'Removed %'"
+            )
+        ],
         "attempts": dict(rows("SELECT outcome, count(*) FROM attempts GROUP BY outcome")),
     }
 
