@@ -24,6 +24,11 @@ class Scene:
     attributes: Attributes
 
 
+def holds_subject(spec: DatasetSpec) -> bool:
+    """Whether a person's images all show the same meshes and strands."""
+    return spec.variations.count > 1 and SUBJECT_ASPECTS.isdisjoint(spec.variations.vary)
+
+
 def generate(spec: DatasetSpec, index: int, *, scalp_strands: int | None = None) -> Scene:
     """`scalp_strands` replaces the number that suits the size, for benchmarks."""
     if spec.seed is None:
@@ -35,7 +40,7 @@ def generate(spec: DatasetSpec, index: int, *, scalp_strands: int | None = None)
 
     key = (
         spec.model_dump_json(),
-        index if SUBJECT_ASPECTS & set(spec.variations.vary) else number,
+        number if holds_subject(spec) else index,
         scalp_strands,
     )
     subject = _last_subject.get(key)

@@ -13,11 +13,13 @@ import numba
 import numpy as np
 
 from farm.faces.scene import Camera
-from farm.geometry.arrays import Floats, Ints, packed
+from farm.geometry.arrays import Floats, Ints, mix, packed
 from farm.geometry.meshes import vertex_normals
 from farm.imaging.projection import SUBSAMPLES, Band, Projection
 
 ALBEDO, NORMAL, COVERAGE, NEARNESS, HAIR, CHANNELS = 0, 3, 6, 7, 8, 9
+HAIR_SOFTENING = 0.6  # pixels
+SHEEN = 0.04  # what every surface reflects besides its colour
 FILTER_TAP = 0.075  # widens a pixel's box to the spread of Cycles' Blackman-Harris filter
 
 
@@ -28,7 +30,6 @@ class Guides:
     albedo: Floats  # (H, W, 3)
     normal: Floats  # (H, W, 3); along the strand, on hair
     coverage: Floats  # (H, W)
-    hair: Floats  # (H, W), the part of the coverage that is strands
 
 
 class Surfaces(NamedTuple):
@@ -177,7 +178,9 @@ def _describe_segments(points: Floats, colours: Floats, rotation: Floats, segmen
             for half in range(2):
                 n = s * (2 * length - 1) + 2 * k + half
                 for i in range(3):
-                    segments[n, ALBEDO + i] = colours[s, k + half, i]
+                    segments[n, ALBEDO + i] = (
+                        np.sqrt(colours[s, k + half, i]) * 0.8
+                    )  # one hair is paler than a mass
                     segments[n, NORMAL + i] = (
                         rotation[i, 0] * x + rotation[i, 1] * y + rotation[i, 2] * z
                     ) * to_unit
@@ -219,9 +222,10 @@ class GuidePainter:
     def finish(self) -> Guides:
         taps = np.array([FILTER_TAP, 1 - 2 * FILTER_TAP, FILTER_TAP], np.float32)
         image = _defocus(packed(cv2.sepFilter2D(self._image, -1, taps, taps)), self._camera)
-        return Guides(
-            image[..., ALBEDO:NORMAL].clip(0, 1),
-            image[..., NORMAL:COVERAGE],
-            image[..., COVERAGE],
-            image[..., HAIR],
-        )
+        # The denoiser would sharpen each strand into a wire, though it stands for several finer hairs.
+        hairy = packed(cv2.GaussianBlur(packed(image[..., HAIR]), (0, 0), 0.7))[..., None]
+        surface = packed(image[..., :COVERAGE])
+        surface = mix(surface, packed(cv2.GaussianBlur(surface, (0, 0), HAIR_SOFTENING)), hairy**2)
+        coverage = image[..., COVERAGE].clip(0, 1)
+        albedo = surface[..., ALBEDO:NORMAL] + SHEEN * coverage[..., None]
+        return Guides(albedo.clip(0, 1), surface[..., NORMAL:], coverage)

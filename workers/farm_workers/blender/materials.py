@@ -9,7 +9,7 @@ from farm.faces.scene import Material
 from farm_workers.blender.nodes import add_node, load_image, rgba
 
 COLOUR_ATTRIBUTE = "colour"
-SCATTERING_METRES = (0.0026, 0.0011, 0.0007)
+SCATTERING_METRES = (0.0019, 0.0008, 0.0005)
 
 
 def _multiply(tree: Any, first: Any, second: Any) -> Any:
@@ -61,7 +61,7 @@ def _opaque(tree: Any, material: Material, has_vertex_colours: bool) -> Any:
         inputs |= {"Subsurface Weight": 1.0, "Subsurface Radius": SCATTERING_METRES, "Subsurface Scale": 1.0}
     if material.kind == "eye":
         inputs |= {"Specular IOR Level": 0.0, "Coat Weight": 1.0, "Coat Roughness": 0.04, "Coat IOR": 1.38}
-    return add_node(tree, "BsdfPrincipled", inputs, subsurface_method="BURLEY")
+    return add_node(tree, "BsdfPrincipled", inputs, subsurface_method="RANDOM_WALK")
 
 
 def blank_material() -> Any:

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from farm.faces.scene import Camera, Lamp, Mesh, Set
+from farm.faces.scene import Camera, Lamp, Mesh, Set, Strands
 from farm.geometry.arrays import Floats
 from farm_workers.blender.hair import strand_curves
 from farm_workers.blender.materials import COLOUR_ATTRIBUTE, mesh_material
@@ -73,33 +73,35 @@ def _world(environment: Floats) -> Any:
     add_node(
         tree, "OutputWorld", {"Surface": add_node(tree, "Background", {"Color": sky.outputs[0]}).outputs[0]}
     )
-    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 256
     return world
 
 
-def clear() -> None:
-    data = bpy.data
-    kinds = (
-        data.objects,
-        data.meshes,
-        data.hair_curves,
-        data.materials,
-        data.cameras,
-        data.lights,
-        data.worlds,
-    )
-    maps = [image for image in data.images if image.type != "RENDER_RESULT"]
-    data.batch_remove([block for kind in kinds for block in kind] + maps)
+class Objects:
+    """Blender's copy of a set. It is kept while only the camera and the light change."""
 
+    def __init__(self) -> None:
+        self._parts: tuple[Mesh | Strands, ...] = ()
 
-def build(film_set: Set) -> None:
-    scene = bpy.context.scene
-    for mesh in film_set.meshes:
-        _place(_mesh(mesh))
-    for strands in film_set.strands:
-        _place(strand_curves(strands))
-    for lamp in film_set.lighting.lamps:
-        _lamp(lamp)
-    scene.world = _world(film_set.lighting.environment)
-    scene.camera = _camera(film_set.camera)
-    scene.render.resolution_x, scene.render.resolution_y = film_set.camera.width, film_set.camera.height
+    def show(self, film_set: Set, *, keep: bool) -> None:
+        """`keep` has Cycles hold on to the geometry for the next set."""
+        scene, parts = bpy.context.scene, (*film_set.meshes, *film_set.strands)
+        same = parts == self._parts
+        self._parts = ()
+        # Cycles knows a kept image by its address, which a new one may reuse. So the old world outlives the
+        # making of the new, and all that Cycles kept is dropped before any other image is.
+        world = _world(film_set.lighting.environment)
+        if not same:
+            scene.render.use_persistent_data = False
+        scene.world = world
+        bpy.data.batch_remove(
+            [old for old in bpy.data.objects if not same or old.type in ("CAMERA", "LIGHT")]
+        )
+        bpy.data.orphans_purge(do_recursive=True)
+        for part in () if same else parts:
+            _place(_mesh(part) if isinstance(part, Mesh) else strand_curves(part))
+        for lamp in film_set.lighting.lamps:
+            _lamp(lamp)
+        scene.camera = _camera(film_set.camera)
+        scene.render.resolution_x, scene.render.resolution_y = film_set.camera.width, film_set.camera.height
+        scene.render.use_persistent_data = keep
+        self._parts = parts

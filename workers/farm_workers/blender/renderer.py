@@ -1,42 +1,75 @@
-"""The farm's renderer: generate, label, trace, check, develop."""
+"""The farm's renderer: generate, rasterise, trace, denoise, develop."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import cv2
+import numpy as np
 
-from farm.faces.generator import generate
+from farm.faces.generator import generate, holds_subject
+from farm.imaging.guides import GuidePainter
+from farm.imaging.projection import Projection
 from farm.labels.checks import check_trace
 from farm.labels.labeller import label_scene
+from farm.labels.view import View
 from farm.sample import Labels, Sample
-from farm.spec.dataset import DatasetSpec
+from farm.spec.dataset import DatasetSpec, Quality
+from farm_workers.blender.oidn import Denoiser, Network
 from farm_workers.blender.tracer import Tracer
+
+
+class Effort(NamedTuple):
+    samples: int
+    network: Network
+
+
+EFFORTS: dict[Quality, Effort] = {
+    "draft": Effort(3, Network.BALANCED),
+    "standard": Effort(8, Network.HIGH),
+    "high": Effort(64, Network.HIGH),
+}
+
+
+@contextmanager
+def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    seconds[stage] = time.perf_counter() - start
 
 
 class CyclesRenderer:
     def __init__(self, gpu: bool, threads: int) -> None:
         cv2.setNumThreads(threads)
-        self._tracer = Tracer(gpu=gpu, threads=threads)
+        self.tracer = Tracer(gpu=gpu, threads=threads)
+        self.tracer.economise()
+        self._denoiser = Denoiser(gpu=gpu, threads=threads)
 
     @property
     def device(self) -> str:
-        return self._tracer.device
+        return self.tracer.device
 
     def label(self, spec: DatasetSpec, index: int) -> Labels:
         return label_scene(spec, generate(spec, index))
 
     def render(self, spec: DatasetSpec, index: int) -> Sample:
-        times = [time.perf_counter()]
-        scene = generate(spec, index)
-        times.append(time.perf_counter())
-        labels = label_scene(spec, scene)
-        times.append(time.perf_counter())
-        traced = self._tracer.trace(scene.set, spec.quality, index)
-        times.append(time.perf_counter())
-        camera = scene.set.camera
-        check_trace(
-            traced, labels.segmentation, camera.focal_px * camera.aperture_radius / camera.focus_distance
-        )
-        image = scene.staging.develop(traced, labels.segmentation)
-        times.append(time.perf_counter())
-        stages = zip(("generate", "label", "trace", "develop"), times, times[1:], strict=False)
-        return Sample(image, labels, {name: end - start for name, start, end in stages})
+        seconds: dict[str, float] = {}
+        effort = EFFORTS[spec.quality]
+        with _timed(seconds, "generate"):
+            scene = generate(spec, index)
+            camera = scene.set.camera
+        with _timed(seconds, "label"):
+            projection = Projection(camera, scene.set.meshes, scene.set.strands)
+            painter = GuidePainter(projection)
+            labels = label_scene(spec, scene, View(projection, painter.watch(projection.bands())))
+            guides = painter.finish()
+        with _timed(seconds, "trace"):
+            traced = self.tracer.trace(scene.set, effort.samples, index, keep=holds_subject(spec))
+            check_trace(
+                traced, labels.segmentation, camera.focal_px * camera.aperture_radius / camera.focus_distance
+            )
+        with _timed(seconds, "develop"):
+            light = self._denoiser.denoise(traced[..., :3], guides.albedo, guides.normal, effort.network)
+            image = scene.staging.develop(np.dstack([light, guides.coverage]), labels.segmentation)
+        return Sample(image, labels, seconds)

@@ -1,7 +1,6 @@
 """Runs Cycles on a set."""
 
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
@@ -11,27 +10,12 @@ import OpenEXR
 from farm.faces.scene import Set
 from farm.geometry.arrays import Floats
 from farm.sample import DeviceUnavailable
-from farm.spec.dataset import Quality
-from farm_workers.blender import objects
+from farm_workers.blender.objects import Objects
 
 GPU_BACKENDS = ("OPTIX", "CUDA")
 
 
-@dataclass(frozen=True)
-class Effort:
-    samples: int
-    bounces: int
-    denoiser: str
-
-
-EFFORTS: dict[Quality, Effort] = {
-    "draft": Effort(samples=4, bounces=4, denoiser="FAST"),
-    "standard": Effort(samples=10, bounces=6, denoiser="BALANCED"),
-    "high": Effort(samples=64, bounces=12, denoiser="HIGH"),
-}
-
-
-def _use_gpu() -> str:
+def use_gpu() -> str:
     """Cycles would fall back to the CPU without a word, so the device is checked here."""
     preferences = bpy.context.preferences.addons["cycles"].preferences
     for backend in GPU_BACKENDS:
@@ -49,39 +33,40 @@ def _use_gpu() -> str:
 
 
 class Tracer:
-    """Owns this process's Blender, so there is one at a time, on the main thread."""
+    """Owns this process's Blender, so there is one at a time, on the main thread. It starts from Blender's defaults."""
 
     def __init__(self, *, gpu: bool, threads: int) -> None:
         bpy.ops.wm.read_factory_settings(use_empty=True)
-        scene = bpy.context.scene
-        render, cycles = scene.render, scene.cycles
+        render = bpy.context.scene.render
         render.engine = "CYCLES"
-        self.device = _use_gpu() if gpu else "CPU"
+        self.device = use_gpu() if gpu else "CPU"
         render.threads_mode, render.threads = "FIXED", threads
         render.film_transparent = True  # the backdrop is put in afterwards, at no cost in rays
-        render.use_compositing = render.use_sequencer = False
         render.image_settings.file_format, render.image_settings.color_mode = "OPEN_EXR", "RGBA"
         render.image_settings.color_depth, render.image_settings.exr_codec = "32", "NONE"
-        cycles.use_adaptive_sampling = cycles.use_light_tree = False
-        cycles.caustics_reflective = cycles.caustics_refractive = False
-        cycles.denoising_prefilter, cycles.denoising_use_gpu = "FAST", gpu
-        cycles.diffuse_bounces = 2
-        scene.cycles_curves.shape, scene.cycles_curves.subdivisions = "RIBBONS", 1
+        self.objects = Objects()
 
-    def trace(self, film_set: Set, quality: Quality, seed: int) -> Floats:
-        """(H, W, 4) linear light, premultiplied by its coverage."""
-        scene, effort = bpy.context.scene, EFFORTS[quality]
+    def economise(self) -> None:
+        """Switches off what a face doesn't show, and the denoiser, which is run apart."""
+        scene = bpy.context.scene
         cycles = scene.cycles
-        cycles.samples, cycles.denoising_quality, cycles.seed = effort.samples, effort.denoiser, seed % 2**31
-        cycles.max_bounces = cycles.glossy_bounces = cycles.transmission_bounces = effort.bounces
-        try:
-            objects.build(film_set)
-            bpy.ops.render.render()
-            # Blender lets Python at a finished render only through a file.
-            with tempfile.TemporaryDirectory(prefix="facefarm-") as folder:
-                path = str(Path(folder) / "trace.exr")
-                bpy.data.images["Render Result"].save_render(path)
-                with OpenEXR.File(path) as file:
-                    return np.array(file.channels()["RGBA"].pixels, np.float32)
-        finally:
-            objects.clear()
+        cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
+        cycles.caustics_reflective = cycles.caustics_refractive = False
+        cycles.diffuse_bounces, cycles.max_bounces = 2, 6
+        scene.cycles_curves.subdivisions = 1
+
+    def trace(self, film_set: Set, samples: int, seed: int, *, keep: bool = False) -> Floats:
+        """(H, W, 4) linear light, premultiplied by its coverage."""
+        self.objects.show(film_set, keep=keep)
+        return self.trace_shown(samples, seed)
+
+    def trace_shown(self, samples: int, seed: int) -> Floats:
+        cycles = bpy.context.scene.cycles
+        cycles.samples, cycles.seed = samples, seed % 2**31
+        bpy.ops.render.render()
+        # Blender lets Python at a finished render only through a file.
+        with tempfile.TemporaryDirectory(prefix="facefarm-") as folder:
+            path = str(Path(folder) / "trace.exr")
+            bpy.data.images["Render Result"].save_render(path)
+            with OpenEXR.File(path) as file:
+                return np.array(file.channels()["RGBA"].pixels, np.float32)
