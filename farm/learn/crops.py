@@ -4,8 +4,9 @@ from typing import cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from farm.geometry.arrays import Bytes, Floats
+from farm.geometry.arrays import Bytes, Floats, Ints
 from farm.learn.targets import IGNORE, PhotoClass
 
 _ALIASING_SCALE = 0.7
@@ -23,7 +24,7 @@ def whole_crop(image: Bytes, size: int) -> Floats:
     return crop_around(np.array([(0, 0), image.shape[1::-1]]) - 0.5, size, 1)
 
 
-def face_corners(mask: Bytes) -> Floats | None:
+def face_corners(mask: Ints) -> Floats | None:
     """The corners of about the landmarks' box, from a mask of PhotoClass: the face from its brows down."""
     face = (mask >= PhotoClass.SKIN) & (mask < PhotoClass.HAIR)
     feature_rows = np.flatnonzero((face & (mask != PhotoClass.SKIN)).any(axis=1))
@@ -34,8 +35,8 @@ def face_corners(mask: Bytes) -> Floats | None:
     return np.array([(x, y), (x + width - 1, y + height - 1)], float)
 
 
-def move_points(points: Floats, matrix: Floats) -> Floats:
-    return cast(Floats, cv2.perspectiveTransform(points[None].astype(float), matrix)[0])
+def move_points(points: Floats, matrix: Floats) -> NDArray[np.float64]:
+    return cast(NDArray[np.float64], cv2.perspectiveTransform(points[None].astype(float), matrix)[0])
 
 
 def cut_image(image: Bytes, matrix: Floats, size: int) -> Bytes:

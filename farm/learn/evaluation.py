@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from farm.learn.recipes import Task
 from farm.learn.targets import IBUG_POINTS, PhotoClass
 
 _WORST_CASES, _TILE = 18, 224
+_BATCH = 8
 
 
 class LandmarkScore(BaseModel):
@@ -69,9 +71,10 @@ def require_task(model: Model, task: Task) -> None:
 
 
 @torch.no_grad()
-def look_at(model: Model, crop: Bytes) -> Tensor:
-    """One crop's labels before adaptation, as a batch of one."""
-    return model.unadapted(as_input(crop)[None].to(model.device))
+def look_at(model: Model, *crops: Bytes) -> Tensor:
+    """The crops' labels before adaptation."""
+    images = torch.stack([as_input(crop) for crop in crops])
+    return model.unadapted(images.to(model.device, memory_format=torch.channels_last))
 
 
 def point_pairs(model: Model, photos: Sequence[Photo], progress: Progress) -> PointPairs:
@@ -83,10 +86,11 @@ def point_pairs(model: Model, photos: Sequence[Photo], progress: Progress) -> Po
         matrix = crop_around(truth, recipe.size, recipe.margin)
         return cut_image(read_image(photo.image), matrix, recipe.size), move_points(truth, matrix)
 
-    predicted, truths = [], []
-    for crop, truth in map_ahead(cut, photos, torch.get_num_threads()):
-        predicted.append(look_at(model, crop))
-        truths.append(truth)
+    predicted: list[Tensor] = []
+    truths: list[Floats] = []
+    for batch in batched(map_ahead(cut, photos, torch.get_num_threads()), _BATCH, strict=False):
+        predicted.append(look_at(model, *(crop for crop, _ in batch)))
+        truths.extend(truth for _, truth in batch)
         progress(len(truths), len(photos))
     return PointPairs(torch.cat(predicted), predicted[0].new_tensor(np.array(truths)))
 

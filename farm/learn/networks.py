@@ -105,6 +105,7 @@ class HeatmapPoints(Network):
     """Each point is the centre of mass of a heatmap, plus a shift that lets it leave the crop."""
 
     STRIDE = 4
+    SHARPNESS = 3  # A narrow peak takes large logits, which Adam would be slow to reach.
 
     def __init__(self, recipe: Recipe, count: int, pretrained: bool) -> None:
         super().__init__()
@@ -122,14 +123,15 @@ class HeatmapPoints(Network):
         # Distance alone says little about a heatmap, so each is also drawn towards a bell on its point.
         offsets = (targets[..., None] - self._cells(images)) / (0.8 * self.STRIDE)
         across, down = (-0.5 * offsets**2).softmax(-1).unbind(2)
-        return distance - 0.3 * ((log_heat * across[:, :, None]).sum(3) * down).sum(2).mean()
+        entropy: Tensor = -((log_heat * across[:, :, None]).sum(3) * down).sum(2).mean()
+        return distance + 0.3 * entropy
 
     def _cells(self, like: Tensor) -> Tensor:
         return torch.arange(0, self._size, self.STRIDE, device=like.device) + (self.STRIDE - 1) / 2
 
     def _locate(self, images: Tensor) -> tuple[Tensor, Tensor]:
         maps, deepest = self.maps(self.normalised(images))
-        log_heat = maps.contiguous().flatten(2).log_softmax(-1).view(maps.shape)
+        log_heat = (self.SHARPNESS * maps).contiguous().flatten(2).log_softmax(-1).view(maps.shape)
         heat = log_heat.exp()
         centres = (torch.stack([heat.sum(2), heat.sum(3)], 2) * self._cells(images)).sum(-1)
         return centres + self.shift(deepest.mean((2, 3))).float().unflatten(1, (-1, 2)), log_heat
@@ -152,7 +154,7 @@ class Masks(Network):
         if self._as_paper:
             return functional.binary_cross_entropy_with_logits(logits, truth, known)
         log_chances = logits.log_softmax(1)
-        entropy = -(log_chances * truth).sum() / known.sum().clamp(min=1)
+        entropy: Tensor = -(log_chances * truth).sum() / known.sum().clamp(min=1)
         return entropy + dice_loss(log_chances.exp() * known, truth)
 
 

@@ -102,7 +102,7 @@ def read_pts(path: Path) -> Floats:
         raise Invalid(f"{path} is not a .pts file: UTF-8 text with rows of `x y`") from None
     if len(numbers) != 2 * IBUG_POINTS:
         raise Invalid(f"{path} has {len(numbers) / 2:g} points, not iBUG's {IBUG_POINTS}")
-    points = numbers.reshape(-1, 2) - 1
+    points: Floats = numbers.reshape(-1, 2) - 1
     if not (np.abs(points) < 1e6).all():
         raise Invalid(f"{path} has a coordinate that is no place in an image")
     if (points[RIGHT_EYE_CORNER] == points[LEFT_EYE_CORNER]).all():

@@ -58,7 +58,7 @@ def write_prediction(model: Model, image: Bytes, stem: Path) -> list[Path]:
     zoom = max(1.0, _SMALLEST_DRAWING / max(image.shape[:2]))
     if model.recipe.task == "landmarks":
         points = predict_points(model, image)
-        suffix, labels = "_ldmks.txt", encode_points(points)
+        suffix, labels = "_ldmks.txt", encode_points(points.astype(float))
         picture = _enlarged(image, zoom)
         radius = max(picture.shape) / (200 if len(points) < 100 else 400)
         for x, y in np.round(((points + 0.5) * zoom - 0.5) * 16).astype(int).tolist():

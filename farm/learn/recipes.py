@@ -31,11 +31,11 @@ class Recipe(SpecModel):
     augment: Augment = "full"
     steps: Annotated[int, Field(ge=1, le=100_000_000)] = 12_000
     batch: Annotated[int, Field(ge=2, le=4096)] = 16
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
 
 
-_PAPER = {"as_paper": True, "stages": 4, "steps": 150_000, "batch": 64}
+_PAPER = {"as_paper": True, "stages": 4, "steps": 150_000, "batch": 64, "learning_rate": 1e-3}
 _PRESETS: dict[Task, dict[Preset, dict[str, Any]]] = {
     "landmarks": {
         "quick": {"steps": 3000},

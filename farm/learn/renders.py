@@ -10,7 +10,7 @@ from torch import Tensor
 
 from farm.datasets.reader import Dataset
 from farm.errors import Invalid
-from farm.learn.augment import random_look, random_warp
+from farm.learn.augment import Bend, random_look, random_warp
 from farm.learn.crops import crop_around, cut_image, cut_mask, move_points, whole_crop
 from farm.learn.networks import as_input
 from farm.learn.recipes import Recipe
@@ -61,20 +61,21 @@ class Renders:
             matrix = whole_crop(sample["image"], recipe.size)
         else:
             matrix = crop_around(sample["landmarks"][:IBUG_POINTS], recipe.size, recipe.margin)
-        mirrored = False
+        mirrored, bend = False, None
         if rng and recipe.augment == "full":
             warp, mirrored = random_warp(rng, recipe.size)
-            matrix = warp @ matrix
-        image = as_input(cut_image(sample["image"], matrix, recipe.size))
+            matrix, bend = warp @ matrix, None if recipe.as_paper else Bend(rng, recipe.size)
+        crop = cut_image(sample["image"], matrix, recipe.size)
+        image = as_input(bend.image(crop) if bend else crop)
         if rng and recipe.augment != "none":
             image = random_look(rng, image)
+        order = self._twins if mirrored else np.arange(len(self._twins))
         if recipe.task == "landmarks":
-            order = self._twins if mirrored else np.arange(len(self._twins))
-            return image, torch.from_numpy(move_points(sample[self._kind][order, :2], matrix)).float()
+            points = move_points(sample[self._kind][order, :2], matrix)
+            return image, torch.from_numpy(bend.points(points) if bend else points).float()
         mask = cut_mask(sample[self._kind], matrix, recipe.size)
-        if mirrored:
-            mask = np.concatenate([self._twins, np.arange(len(self._twins), 256)])[mask]
-        return image, torch.from_numpy(mask).long()
+        classes = np.concatenate([order, np.arange(len(order), 256)])
+        return image, torch.from_numpy(classes[bend.mask(mask) if bend else mask])
 
     def _shuffled(self, epoch: int) -> list[int]:
         rng = np.random.default_rng([self._recipe.seed, epoch])

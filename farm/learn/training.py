@@ -108,7 +108,7 @@ def train(
 
 def _fit(model: Model, renders: Renders, folder: Path, lap: Callable[[], Charge], progress: Progress) -> None:
     recipe, device = model.recipe, model.device
-    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model.to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0 if recipe.as_paper else 0.05, fused=True)
     history = _resume(model, optimiser, folder)
     held_out, saved_at = renders.held_out_batches(), time.monotonic()

@@ -13,7 +13,7 @@ import numpy as np
 from farm.classes import FaceClass
 from farm.errors import Invalid, NotFound
 from farm.learn import metrics
-from farm.learn.augment import random_look
+from farm.learn.augment import Bend, random_look
 from farm.learn.crops import crop_around, cut_image, move_points, paste_classes
 from farm.learn.evaluation import PointPairs, score_masks, score_points
 from farm.learn.model import Model
@@ -170,3 +170,11 @@ def test_a_score_of_known_errors():
     )
     assert (score.nme, score.failure_rate) == pytest.approx((17 / 4, 25))
     assert score.nme_by_region == pytest.approx({"jaw": 17, "brows": 0, "nose": 0, "eyes": 0, "mouth": 0})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_bend_takes_points_where_it_takes_pixels(seed):
+    bend, rows_and_columns = Bend(np.random.default_rng(seed), 128), np.mgrid[:128, :128].astype(np.float32)
+    origins = bend.image(np.ascontiguousarray(rows_and_columns.T))
+    pixels = np.random.default_rng(seed).integers(20, 108, (30, 2))
+    assert bend.points(origins[pixels[:, 1], pixels[:, 0]]) == pytest.approx(pixels, abs=0.15)
