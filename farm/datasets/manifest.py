@@ -131,9 +131,11 @@ def write_manifest(
     failures: Mapping[int, str] | None = None,
     generator: Generator | None = None,
     fingerprint: str | None = None,
+    credits: Iterable[Mapping[str, str]] = (),
 ) -> Manifest:
     """Publish a snapshot, atomically and in constant memory. `records` come in order of index.
 
+    `credits` are for assets besides the built-in ones, each with its `asset`, `source` and `licence`.
     Another release's job gives its `spec` as the JSON that it stored, with its `generator` and `fingerprint`.
     """
     if isinstance(spec, DatasetSpec):
@@ -174,7 +176,7 @@ def write_manifest(
             files={kind: KINDS[kind].suffix for kind in kinds_with(spec["labels"])},
             classes={int(face_class): face_class.name.lower() for face_class in FaceClass},
             conventions=CONVENTIONS,
-            credits=[dict(credit) for credit in CREDITS],
+            credits=[dict(credit) for credit in (*CREDITS, *credits)],
             usage=dict(usage or {}),
             checksums=ChecksumsFile(file=f"checksums-{sha256[:12]}.jsonl", size=size, sha256=sha256),
         )

@@ -12,6 +12,7 @@ from farm.datasets.manifest import (
 )
 from farm.datasets.reader import Dataset
 from farm.datasets.verify import Problem, verify
+from farm.faces.version import CREDITS
 from farm.store import FolderStore, StoreUnavailable, open_store
 from tests.datasets.samples import SPEC, make_spec, write_dataset
 
@@ -29,6 +30,12 @@ def test_lists_the_gaps(tmp_path):
     assert manifest.index_ranges() == [range(1, 3), range(5, 6)]
     assert list(read_records(store, manifest)) == records
     assert manifest.renderable_spec() == SPEC
+
+
+def test_credits_a_users_assets_after_its_own(tmp_path):
+    credit = {"asset": "A hat", "source": "Its maker", "licence": "CC-BY-4.0"}
+    write_manifest(open_store(tmp_path), SPEC, 1, [], credits=[credit])
+    assert read_manifest(open_store(tmp_path)).credits == [*CREDITS, credit]
 
 
 def test_a_crash_before_the_manifest_leaves_the_old_snapshot(tmp_path):
