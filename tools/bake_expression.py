@@ -5,13 +5,13 @@ import numpy as np
 from farm.geometry.arrays import Floats, ramp
 from tools.makehuman import MakeHuman
 
-LIP_PARTING_GAIN = 1.5  # enough to bare the teeth
+LIP_PARTING_GAIN = 1.75  # enough to bare the teeth
 JAW_SLIDE = 0.007  # metres; a jaw glides forward as it opens
 
 # Soft pushes on the left half of the face, in millimetres: centre, radii and offset.
 SMILE_PUSHES = (
-    ((0, -67, 30), (19, 15, 22), (0, 0, -1.2)),  # the lips stretch over the teeth
-    ((26, -67, 17), (11, 13, 20), (0.8, -1.5, -1.0)),
+    ((0, -67, 35), (24, 19, 9), (0, 0, -3.6)),  # the lips thin as they stretch over the teeth
+    ((26, -67, 17), (11, 13, 20), (0.6, -1.6, -0.6)),
     ((37, -33, 14), (19, 19, 26), (1.4, 2.6, 2.6)),  # the cheek bunches up
     ((17, -40, 25), (8, 9, 14), (1.2, 0.8, 0)),  # the nostril widens
 )

@@ -6,7 +6,8 @@ from itertools import product
 import numpy as np
 
 from farm.faces.template import AGE_STAGES, ANCESTRIES, BUILDS, SEXES
-from farm.geometry.arrays import Floats
+from farm.geometry.arrays import Floats, ramp
+from farm.geometry.meshes import triangulate, vertex_normals
 from tools.makehuman import MakeHuman
 
 POPULATION = 6000
@@ -76,7 +77,7 @@ AGEING = {
     "neck/neck-double-incr": 0.4, "ears/*-ear-lobe-incr": 0.5, "cheek/*-cheek-trans-down": 0.4,
 }  # fmt: skip
 FULLNESS = {
-    "head/head-fat-incr": 0.7, "neck/neck-double-incr": 0.8, "cheek/*-cheek-volume-incr": 0.3,
+    "head/head-fat-incr": 0.55, "neck/neck-double-incr": 0.8, "cheek/*-cheek-volume-incr": 0.3,
     "neck/neck-scale-horiz-incr": 0.4, "neck/neck-scale-depth-incr": 0.3,
 }  # fmt: skip
 
@@ -91,15 +92,30 @@ SPANS = {
     "mouth": (48, 54),
 }
 MEAN_SPANS = {
-    ("african", "female"): (90, 33.5, 9.6, 30, 53), ("african", "male"): (94, 35.5, 9.2, 32, 55.5),
+    ("african", "female"): (88.5, 33.5, 9.4, 30, 52), ("african", "male"): (92, 35.5, 9.0, 32, 54.5),
     ("asian", "female"): (85, 35.5, 8.2, 27, 48.5), ("asian", "male"): (88.5, 37.5, 7.9, 29.5, 51.5),
     ("european", "female"): (86, 31.5, 9.8, 25.5, 50), ("european", "male"): (89, 33.5, 9.2, 27, 53.5),
 }  # fmt: skip
 CORRECTING_SHAPES = (
     "eyes/*-eye-scale-incr", "eyes/*-eye-height1-incr", "eyes/*-eye-height2-incr", "eyes/*-eye-height3-incr",
     "eyes/*-eye-push1-out", "eyes/*-eye-push2-in", "eyes/*-eye-trans-out", "nose/nose-scale-horiz-incr",
-    "mouth/mouth-scale-horiz-incr", "head/head-scale-horiz-incr",
+    "mouth/mouth-scale-horiz-incr",
 )  # fmt: skip
+EVERY_HEAD = {
+    "mouth/mouth-angles-up": 0.3, "mouth/mouth-upperlip-height-decr": 0.35, "mouth/mouth-upperlip-volume-decr": 0.25,
+    "mouth/mouth-trans-backward": 0.25, "head/head-scale-vert-incr": 0.09, "cheek/*-cheek-volume-incr": 0.15,
+    "chin/chin-height-incr": 0.1, "chin/chin-width-incr": 0.1,
+    "nose/nose-scale-depth-incr": 0.1,
+}  # fmt: skip
+# Brows lie differently on like skulls. These slide the skin, and so hair and landmarks together: the (x, y) of the
+# middle of each slide and its standard deviation there, in millimetres on the left half of the face.
+BROW_SLIDES = (
+    ((13, 15), (1.9, 0)),
+    ((13, 15), (0, 1.3)),
+    ((34, 20), (0, 1.4)),
+    ((52, 16), (0, 1.8)),
+    ((52, 16), (1.2, 0)),
+)
 CORRECTION_BY_STAGE = {"baby": 0.2, "child": 0.45, "young": 1.0, "old": 1.0}
 DETAIL_SCALE = 0.68
 
@@ -110,10 +126,15 @@ def _shape(source: MakeHuman, name: str) -> Floats:
     return source.target(name.replace("*", "l")) + source.target(name.replace("*", "r"))
 
 
+def _blend(source: MakeHuman, weights: dict[str, float]) -> Floats:
+    total: Floats = np.sum([_shape(source, name) * weight for name, weight in weights.items()], axis=0)
+    return total
+
+
 def _correction(
     source: MakeHuman, head: Floats, means: Floats, landmarks: Callable[[Floats], Floats]
 ) -> Floats:
-    """The least change that brings a head's spans near a population's means, and levels its downturned mouth."""
+    """The least change that brings a head's spans near a population's means, and a touch for every head."""
 
     def spans(shape: Floats) -> Floats:
         points = landmarks(shape)
@@ -122,7 +143,7 @@ def _correction(
     shapes = np.array([_shape(source, name) for name in CORRECTING_SHAPES])
     effects = np.array([spans(head + shape) - spans(head) for shape in shapes])
     weights = effects @ np.linalg.solve(effects.T @ effects + 1.5 * np.eye(len(SPANS)), means - spans(head))
-    correction: Floats = np.tensordot(weights, shapes, 1) + 0.25 * source.target("mouth/mouth-angles-up")
+    correction: Floats = np.tensordot(weights, shapes, 1) + _blend(source, EVERY_HEAD)
     return correction
 
 
@@ -141,10 +162,21 @@ def broad_shapes(source: MakeHuman, landmarks: Callable[[Floats], Floats]) -> Fl
         source.target(f"macrodetails/universal-{sex}-{stage}-{build}")
         for build, sex, stage in product(BUILDS, SEXES, AGE_STAGES)
     ]
-    blends = [
-        sum(_shape(source, name) * weight for name, weight in blend.items()) for blend in (AGEING, FULLNESS)
-    ]
-    return np.array(kinds + builds + blends)
+    return np.array([*kinds, *builds, _blend(source, AGEING), _blend(source, FULLNESS)])
+
+
+def brow_slides(source: MakeHuman) -> Floats:
+    x, y, z = (source.vertices - source.joint("l-eye") * (0, 1, 1)).T * 1000
+    normals = vertex_normals(source.vertices, triangulate(source.quads[source.groups == "body"]))
+    movable = normals.any(axis=1) * ramp(y, 6, 14) * ramp(z, -35, -15)
+    slides = []
+    for (at_x, at_y), (across, up) in BROW_SLIDES:
+        strength = movable * np.exp(-(((np.abs(x) - at_x) / 15) ** 2) - ((y - at_y) / 20) ** 2)
+        push = (
+            strength[:, None] * np.c_[across * np.tanh(x / 6), np.full_like(x, up), np.zeros_like(x)] / 1000
+        )
+        slides.append(push - normals * np.einsum("ij,ij->i", push, normals)[:, None])
+    return np.array(slides)
 
 
 def detail_components(source: MakeHuman) -> Floats:

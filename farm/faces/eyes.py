@@ -19,7 +19,7 @@ from farm.spec.person import EyeColour, EyesSpec
 
 # The colours of an iris's outer zone and of the collar around its pupil.
 IRIS_COLOURS: dict[EyeColour, tuple[str, str]] = {
-    "dark_brown": ("#33200f", "#2a170b"), "brown": ("#553418", "#47250f"), "amber": ("#6b4a24", "#5e3717"),
+    "dark_brown": ("#3f2815", "#351e0f"), "brown": ("#5e3b1d", "#4f2b13"), "amber": ("#6b4a24", "#5e3717"),
     "hazel": ("#615a33", "#6b451e"), "green": ("#5a6a4a", "#73622f"), "grey": ("#6c777b", "#7b7665"),
     "blue": ("#566f87", "#748088"),
 }  # fmt: skip
@@ -75,8 +75,9 @@ def _paint(
 
     age = body.figure.identity.age
     white = mix(
-        np.array([0.58, 0.54, 0.5]), np.array([0.5, 0.42, 0.33]), min(age / 90 * rng.uniform(0.4, 1.3), 1)
+        np.array([0.54, 0.5, 0.47]), np.array([0.5, 0.42, 0.33]), min(age / 90 * rng.uniform(0.4, 1.3), 1)
     )
+    white = white * (1 - body.figure.identity.ancestry_shares[0] * np.array([0.3, 0.34, 0.4]))  # melanin
     veins = ramp(np.abs(noise(flat, (0.4, 0.22, 1), rng, octaves=3)), 0.12, 0) * ramp(
         noise(flat, 0.3, rng), -0.6, 1
     )

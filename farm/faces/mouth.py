@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from farm.classes import FaceClass
-from farm.faces.rig import Body
+from farm.faces.rig import Body, Figure
 from farm.faces.scene import Material, Mesh
 from farm.faces.streams import Stream
 from farm.faces.template import template
@@ -123,12 +123,25 @@ def _tongue_topology() -> tuple[Any, Ints]:
     return refine, triangulate(quads)
 
 
+def _gap_behind_lips(figure: Figure) -> float:
+    """How much farther the teeth lie behind this person's lips than behind the template's."""
+    face = template()
+    lips = face.landmarks[61:64]
+
+    def gap(vertices: Floats, controls: Floats) -> float:
+        return float(vertices[lips, 2].mean() - face.split(controls).upper_teeth[:, 2].max())
+
+    return gap(figure.vertices, figure.controls) - gap(face.vertices, face.rest)
+
+
 def build_mouth(body: Body, stream: Stream) -> tuple[Mesh, ...]:
     rng = stream.rng("teeth")
     stain = min(rng.beta(2, 4) + body.figure.identity.age / 300, 1)
-    enamel = mix(np.array([0.86, 0.8, 0.69]), np.array([0.7, 0.56, 0.36]), stain)
+    # Cooler than real enamel, which light passes through; here much of it comes red from the lips.
+    enamel = mix(np.array([0.78, 0.77, 0.68]), np.array([0.68, 0.59, 0.41]), stain)
     crookedness = 1.6 * rng.beta(1.3, 2.5)
     rest = template().split(template().rest * 1000)
+    advance = _gap_behind_lips(body.figure) - 0.0012
     wet = Material(roughness=0.22)
     meshes = []
     for arch, anchors, moved in (
@@ -142,7 +155,7 @@ def build_mouth(body: Body, stream: Stream) -> tuple[Mesh, ...]:
             for sign in (-1, 1)
         ]
         towards_root = np.repeat(ramp(CROWN[:, 0], 0.3, 1.1), AROUND)[:, None]
-        colours = [enamel * rng.uniform(0.93, 1) * (1 - towards_root * (0.06, 0.13, 0.24)) for _ in crowns]
+        colours = [enamel * rng.uniform(0.93, 1) * (1 - towards_root * (0.03, 0.06, 0.14)) for _ in crowns]
         gum = _gum(arch)
         points, triangles = join(
             [*((crown, grid_triangles(len(CROWN), AROUND, closed=True)) for crown in crowns), gum]
@@ -151,12 +164,12 @@ def build_mouth(body: Body, stream: Stream) -> tuple[Mesh, ...]:
         placing = np.linalg.lstsq(np.pad(anchors, ((0, 0), (0, 1)), constant_values=1).astype(float), moved)[
             0
         ]
-        vertices = body.with_head(points @ placing[:3] + placing[3])
+        vertices = body.with_head(points @ placing[:3] + placing[3] + (0, 0, advance))
         meshes.append(
             Mesh(f"teeth_{arch.rootward}", vertices, triangles, wet, FaceClass.MOUTH_INTERIOR, colours=albedo)
         )
     refine, triangles = _tongue_topology()
-    tongue = body.with_head(refine @ body.controls.tongue)
+    tongue = body.with_head(refine @ body.controls.tongue + (0, 0, advance))
     albedo = TONGUE * _shade(refine @ rest.tongue + (0, 0, 8 + 20 * body.expression["tongueOut"]))
     meshes.append(
         Mesh("tongue", tongue, triangles, Material(roughness=0.35), FaceClass.MOUTH_INTERIOR, colours=albedo)

@@ -18,7 +18,7 @@ from farm.geometry.meshes import vertex_normals
 from farm.imaging.projection import SUBSAMPLES, Band, Projection
 
 ALBEDO, NORMAL, COVERAGE, NEARNESS, HAIR, CHANNELS = 0, 3, 6, 7, 8, 9
-HAIR_SOFTENING = 0.6  # pixels
+HAIR_SOFTENING = 0.5  # pixels
 SHEEN = 0.04  # what every surface reflects besides its colour
 FILTER_TAP = 0.075  # widens a pixel's box to the spread of Cycles' Blackman-Harris filter
 

@@ -10,6 +10,7 @@ from farm.classes import FaceClass
 from farm.faces.generator import Scene
 from farm.faces.template import EXPRESSION_NAMES, template
 from farm.geometry.arrays import Bools, Bytes, Floats
+from farm.geometry.meshes import vertex_normals
 from farm.imaging.projection import Projection
 from farm.labels import maps
 from farm.labels.checks import check_labels
@@ -18,6 +19,7 @@ from farm.sample import Labels, PosedMesh
 from farm.spec.dataset import DatasetSpec, Label
 
 HIDDEN_BEHIND = 0.003  # metres; a landmark on a lid or a lip is not hidden by that lid or lip
+LIFT = 0.0015  # metres off the skin, so that a point on the outline, seen edge-on, is visible
 FACING_CAMERA = np.diag([1.0, -1.0, -1.0])  # the head's own axes, as they are when it looks into the camera
 DECIMALS = 7
 
@@ -26,7 +28,7 @@ def _plain(values: Floats | float) -> Any:
     return (np.round(np.asarray(values, float), DECIMALS) + 0.0).tolist()
 
 
-def _visible(view: View, points: Floats, segmentation: Bytes, depth: Floats) -> Bools:
+def _visible(view: View, points: Floats, normals: Floats, segmentation: Bytes, depth: Floats) -> Bools:
     camera = view.camera
     pixels = np.round(camera.project(points)).astype(int)
     inside = (points[:, 2] > 0) & ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1)
@@ -34,8 +36,9 @@ def _visible(view: View, points: Floats, segmentation: Bytes, depth: Floats) -> 
     under_hair = np.isin(segmentation[rows, columns], (FaceClass.HAIR, FaceClass.BEARD)) & (
         depth[rows, columns] < points[:, 2]
     )
+    lifted = points + LIFT * normals
     visible: Bools = (
-        inside & ~under_hair & (view.projection.surface_depth(points) > points[:, 2] - HIDDEN_BEHIND)
+        inside & ~under_hair & (view.projection.surface_depth(lifted) > lifted[:, 2] - HIDDEN_BEHIND)
     )
     return visible
 
@@ -65,7 +68,11 @@ def label_scene(spec: DatasetSpec, scene: Scene, view: View | None = None) -> La
     segmentation, depth = maps.segmentation(view), maps.depth(view)
     on_skin = body.vertices[face.landmarks]
     dense = np.round(camera.from_world(np.concatenate([on_skin[:68], body.pupils, on_skin[68:]])), DECIMALS)
-    pixels, visible = camera.project(dense), _visible(view, dense, segmentation, depth)
+    normals = np.insert(vertex_normals(body.vertices, face.triangles)[face.landmarks], [68, 68], 0, axis=0)
+    pixels, visible = (
+        camera.project(dense),
+        _visible(view, dense, normals @ camera.rotation.T, segmentation, depth),
+    )
     corner = pixels[:68].min(axis=0)
     metadata = {
         "index": scene.index,

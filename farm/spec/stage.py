@@ -42,7 +42,7 @@ class CameraSpec(SpecModel):
     """Metres to the face, 0.3 to 10. For `eye` the least is 0.025 and the default is [0.04, 0.06]."""
     depth_of_field: Chance = 1.0
     """The chance that the lens blurs what is not as far away as the eyes. For `eye` the default is 0."""
-    f_number: Annotated[Number, within(1.4, 64)] = Normal(mean=2.8, sd=3, min=1.8, max=11)
+    f_number: Annotated[Number, within(1.4, 64)] = Normal(mean=5, sd=3, min=2, max=14)
     """The aperture, as on a full-frame camera. Lower blurs more."""
     eye: Choice[Literal["left", "right"]] = ["left", "right"]
     """Which of the subject's eyes the `eye` camera looks at."""

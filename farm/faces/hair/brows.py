@@ -63,7 +63,7 @@ class Brows:
         stream, places = self._stream / str(side), template_places()
         x, y, z = places.T
         region = (x * side > 0) & (x * side < 60) & (y > 7) & (y < 30) & (z > -10) & (template().eye_ring > 5)
-        width = float(np.clip(0.24 * pixel, TRUE_WIDTH, 0.25))
+        width = float(np.clip(0.12 * pixel, TRUE_WIDTH, 0.2))
         area = 1.35 * self._half_widths.mean() * (self._outer - self._inner)
         count = int(self._cover * area / (0.7 * width * self._length))
         # Hairs lean outwards, so they are rooted short of where they show.

@@ -16,8 +16,8 @@ from farm.spec.person import SkinSpec
 # Diffuse albedo from the lightest skin to the darkest, at even steps of tone.
 TONES = np.array(
     [
-        (0.64, 0.45, 0.37), (0.57, 0.37, 0.275), (0.47, 0.285, 0.185), (0.35, 0.195, 0.115), (0.225, 0.115, 0.064),
-        (0.125, 0.062, 0.036), (0.058, 0.031, 0.021),
+        (0.63, 0.46, 0.395), (0.56, 0.38, 0.305), (0.46, 0.295, 0.21), (0.34, 0.202, 0.135), (0.22, 0.12, 0.076),
+        (0.122, 0.065, 0.042), (0.058, 0.033, 0.024),
     ]
 )  # fmt: skip
 TONE_BY_ANCESTRY = np.array([0.87, 0.29, 0.1])
@@ -43,7 +43,7 @@ def draw_complexion(spec: SkinSpec, identity: Identity, stream: Stream) -> Compl
     rng = stream.rng("complexion")
     usual_tone = np.clip(TONE_BY_ANCESTRY @ identity.ancestry_shares + rng.normal(0, 0.1), 0, 1)
     tone = float(usual_tone) if spec.tone is None else stream.number("tone", spec.tone)
-    usual_freckles = rng.uniform(0.2, 1) * (rng.random() < np.interp(tone, [0, 0.3, 0.7], [0.35, 0.12, 0.03]))
+    usual_freckles = rng.uniform(0.2, 1) * (rng.random() < np.interp(tone, [0, 0.3, 0.7], [0.25, 0.06, 0.02]))
     freckles = float(usual_freckles) if spec.freckles is None else stream.number("freckles", spec.freckles)
     logs = [np.interp(tone, np.linspace(0, 1, len(TONES)), channel) for channel in np.log(TONES).T]
     sallow = rng.normal(0, 0.04) + 0.06 * (identity.ancestry_shares[1] - 0.3)
@@ -89,7 +89,7 @@ def _marks(
     uneven = 0.6 + 0.6 * complexion.blemishes + age / 100
     ragged = noise(middle.points, 3.2, rng, octaves=2)
     melanin = (
-        0.3 * middle.spots(sunny, 600 + 16000 * complexion.freckles**1.5, 0.55, rng) * (1 + 0.3 * ragged)
+        0.3 * middle.spots(sunny, 250 + 13000 * complexion.freckles**1.5, 0.55, rng) * (1 + 0.3 * ragged)
         + 0.3
         * ramp(
             middle.spots(bare, 260 * complexion.blemishes * ramp(age, 35, 85) + 30, 1.6, rng)
@@ -97,13 +97,13 @@ def _marks(
             0.3,
             1.3,
         )
-        + 0.034 * uneven * ragged
+        + 0.022 * uneven * ragged
     )
     blotches = noise(middle.points, 4.5, rng, octaves=2)
     pimples = middle.spots(
         bare, 260 * complexion.blemishes**2 * np.interp(age, [9, 16, 40], [0.1, 1.5, 0.5]), 1.0, rng
     )
-    blood = 0.36 * pimples + 0.045 * uneven * blotches
+    blood = 0.36 * pimples + 0.032 * uneven * blotches
     moles = ramp(canvas.spots(bare, 45 * complexion.blemishes, 0.6, rng), 0.2, 1.1)
     return canvas.enlarge(melanin) + 1.15 * moles, canvas.enlarge(blood)
 

@@ -60,7 +60,7 @@ def _opaque(tree: Any, material: Material, has_vertex_colours: bool) -> Any:
     if material.kind == "skin":
         inputs |= {"Subsurface Weight": 1.0, "Subsurface Radius": SCATTERING_METRES, "Subsurface Scale": 1.0}
     if material.kind == "eye":
-        inputs |= {"Specular IOR Level": 0.0, "Coat Weight": 1.0, "Coat Roughness": 0.04, "Coat IOR": 1.38}
+        inputs |= {"Specular IOR Level": 0.0, "Coat Weight": 1.0, "Coat Roughness": 0.04, "Coat IOR": 1.45}
     return add_node(tree, "BsdfPrincipled", inputs, subsurface_method="RANDOM_WALK")
 
 

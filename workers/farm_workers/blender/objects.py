@@ -73,6 +73,8 @@ def _world(environment: Floats) -> Any:
     add_node(
         tree, "OutputWorld", {"Surface": add_node(tree, "Background", {"Color": sky.outputs[0]}).outputs[0]}
     )
+    # Left to itself, Cycles takes a second to map the importance of this small image.
+    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 256
     return world
 
 
