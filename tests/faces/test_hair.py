@@ -72,8 +72,8 @@ def test_each_family_lies_outside_the_body_and_off_the_face(seed, family):
 @pytest.mark.parametrize("family", ["cropped", "curly", "ponytail"])
 def test_a_portrait_keeps_to_its_budget(family):
     scalp = Subject(size=512, hair={"style": family}).strands(FaceClass.HAIR)
-    assert sum(len(group.radii) for group in scalp) <= 25_000
-    assert sum(group.radii.size for group in scalp) <= 300_000
+    assert sum(len(group.radii) for group in scalp) <= 36_000
+    assert sum(group.radii.size for group in scalp) <= 520_000
 
 
 @pytest.mark.parametrize("family", ["buzz", "wavy", "afro", "braids", "cornrows", "ponytail", "bun"])

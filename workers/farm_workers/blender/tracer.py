@@ -53,7 +53,7 @@ class Tracer:
         cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
         cycles.caustics_reflective = cycles.caustics_refractive = False
         cycles.diffuse_bounces, cycles.max_bounces = 2, 6
-        scene.cycles_curves.subdivisions = 1
+        scene.cycles_curves.subdivisions = 0  # two pieces a span, which is how the labels cut strands
 
     def trace(self, film_set: Set, samples: int, seed: int, *, keep: bool = False) -> Floats:
         """(H, W, 4) linear light, premultiplied by its coverage."""
