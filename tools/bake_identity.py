@@ -138,7 +138,8 @@ def _correction(
 
     def spans(shape: Floats) -> Floats:
         points = landmarks(shape)
-        return np.array([np.linalg.norm(points[a] - points[b]) for a, b in SPANS.values()]) * 1000
+        metres = [np.linalg.norm(points[a] - points[b]) for a, b in SPANS.values()]
+        return np.array([1000 * span for span in metres])
 
     shapes = np.array([_shape(source, name) for name in CORRECTING_SHAPES])
     effects = np.array([spans(head + shape) - spans(head) for shape in shapes])

@@ -68,7 +68,7 @@ def _paint(
         1 - rng.uniform(0.4, 0.75) * ramp(out, 0.78, 0.98)
     )
     iris = mix(
-        np.float32(0.004),
+        np.array(0.004, np.float32),
         iris * shading[..., None],
         ramp(out, pupil_edge - 0.02, pupil_edge + 0.02)[..., None],
     )

@@ -105,7 +105,9 @@ def _gum(arch: Arch) -> tuple[Floats, Ints]:
         (back + 0.5, margin - 1), (back - 2, height + 2), (back - 7, 17),
     ]  # fmt: skip
     rows = [
-        points + outward * out[:, None] + arch.rootward * UP * np.broadcast_to(up, out.shape)[:, None]
+        points
+        + outward * out[:, None]
+        + arch.rootward * UP * np.broadcast_to(np.asarray(up), out.shape)[:, None]
         for out, up in profile
     ]
     return np.concatenate(rows), grid_triangles(len(rows), len(along))[:, :: -arch.rootward]

@@ -36,7 +36,7 @@ class Stream:
 
     def choice[T: str](self, name: str, choice: T | Sequence[T] | Mapping[T, float]) -> T:
         if isinstance(choice, str):
-            return choice  # type: ignore[return-value]
+            return choice
         # Sorted, so that the order in which a table was typed or stored changes nothing.
         pairs = sorted(
             choice.items() if isinstance(choice, Mapping) else ((option, 1.0) for option in choice)

@@ -30,6 +30,6 @@ def mix(first: Floats, second: Floats, amount: Floats | float) -> Floats:
     return result
 
 
-def packed(values: Floats) -> Floats:
+def packed(values: NDArray[Any]) -> Floats:
     """Contiguous 32-bit floats: one type for Numba to compile for, and what Blender copies fastest."""
     return np.ascontiguousarray(values, np.float32)

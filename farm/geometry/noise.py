@@ -3,11 +3,11 @@
 import numba
 import numpy as np
 
-from farm.geometry.arrays import Floats
+from farm.geometry.arrays import Floats, Ints
 
 
 @numba.njit(cache=True, fastmath=False)
-def _gradient_noise(points: Floats, frequency: Floats, order: Floats, gradients: Floats) -> Floats:
+def _gradient_noise(points: Floats, frequency: Floats, order: Ints, gradients: Floats) -> Floats:
     values = np.empty(len(points), np.float32)
     for n in range(len(points)):
         x, y, z = points[n, 0] * frequency[0], points[n, 1] * frequency[1], points[n, 2] * frequency[2]

@@ -77,7 +77,10 @@ class Projection:
     def _to_samples(self, points: Floats) -> Floats:
         ahead = points[:, 2:] > NEAR_PLANE
         points = np.where(ahead, points, 1)
-        return np.c_[self.camera.project(points) * SUBSAMPLES + SUBSAMPLES // 2, ahead / points[:, 2:]]
+        samples: Floats = np.c_[
+            self.camera.project(points) * SUBSAMPLES + SUBSAMPLES // 2, ahead / points[:, 2:]
+        ]
+        return samples
 
     def bands(self) -> Iterator[Band]:
         width, height = self.camera.width, self.camera.height
@@ -96,4 +99,5 @@ class Projection:
         order = np.argsort(probes[:, 0])
         nearness = np.empty(len(points))
         nearness[order] = probe_triangles(self.vertices, self.triangles, probes[order])
-        return np.divide(1, nearness, out=np.full(len(points), np.inf), where=nearness > 0)
+        depths: Floats = np.divide(1, nearness, out=np.full(len(points), np.inf), where=nearness > 0)
+        return depths

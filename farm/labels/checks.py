@@ -1,5 +1,7 @@
 """What must hold of a sample before it is stored."""
 
+from typing import Any
+
 import numpy as np
 from scipy import ndimage
 
@@ -11,8 +13,12 @@ MOST_DISAGREEMENT = 0.02  # the share of the image on which Cycles and the label
 
 
 def check_labels(labels: Labels, depth: Floats, visible: Bools) -> None:
-    arrays = {"landmarks": labels.landmarks, "depth": depth, **labels.extras}
-    for name, values in arrays.items():
+    arrays: list[tuple[str, Any]] = [
+        ("landmarks", labels.landmarks),
+        ("depth", depth),
+        *labels.extras.items(),
+    ]
+    for name, values in arrays:
         if not np.isfinite(values[0] if isinstance(values, tuple) else values).all():
             raise BadSample(f"the {name} label holds values that are not finite")
     subject = labels.segmentation != FaceClass.BACKGROUND

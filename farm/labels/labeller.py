@@ -110,6 +110,8 @@ def label_scene(spec: DatasetSpec, scene: Scene, view: View | None = None) -> La
             camera.from_world(body.vertices).astype(np.float32), face.triangles.astype(np.int32)
         ),
     }
-    labels = Labels(segmentation, pixels[:70], metadata, {name: makers[name]() for name in spec.labels})
+    labels = Labels(
+        segmentation, pixels[:70].astype(np.float64), metadata, {name: makers[name]() for name in spec.labels}
+    )
     check_labels(labels, depth, visible[:70])
     return labels

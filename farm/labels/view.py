@@ -16,10 +16,9 @@ from farm.imaging.projection import SUBSAMPLES, Band, Projection
 
 
 @numba.njit(cache=True)
-def _resolve(
-    mesh_near: Floats, mesh_ids: Ints, hair_near: Floats, hair_ids: Ints, hair_starts: Ints, pixels: Floats
-) -> None:
+def _resolve(band: Band, hair_starts: Ints, pixels: Floats) -> None:
     """Fills each pixel's triangle, segment, nearness of that segment, and coverage."""
+    _, mesh_near, mesh_ids, hair_near, hair_ids = band
     middle = SUBSAMPLES // 2
     votes = np.zeros(len(hair_starts), np.int32)
     closest = np.zeros((len(hair_starts), 3))
@@ -87,8 +86,12 @@ class View:
         """Give the projection's `bands` if something else is reading them on their way."""
         self.projection, self.camera = projection, projection.camera
         pixels = np.zeros((self.camera.height, self.camera.width, 4))
-        for top, *buffers in bands or projection.bands():
-            _resolve(*buffers, projection.segment_starts, pixels[top : top + len(buffers[0]) // SUBSAMPLES])
+        for band in bands or projection.bands():
+            _resolve(
+                band,
+                projection.segment_starts,
+                pixels[band.top : band.top + len(band.triangle_ids) // SUBSAMPLES],
+            )
         self.coverage: Floats = pixels[..., 3]
         triangles, segments, nearness, _ = pixels.reshape(-1, 4).T
         self.on_meshes = list(self._mesh_hits(triangles.astype(int)))

@@ -1,5 +1,4 @@
 import pytest
-
 from farm_workers.blender.renderer import CyclesRenderer
 
 

@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from farm_workers.blender import tracer as tracing
 from ruamel.yaml import YAML
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
@@ -17,7 +18,6 @@ from farm.labels.labeller import label_scene
 from farm.sample import BadSample, DeviceUnavailable
 from farm.spec.dataset import DatasetSpec, Label
 from farm.spec.job import JobSpec
-from farm_workers.blender import tracer as tracing
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 PLAIN = {

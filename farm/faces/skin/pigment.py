@@ -92,7 +92,7 @@ def _marks(
         0.3 * middle.spots(sunny, 250 + 13000 * complexion.freckles**1.5, 0.55, rng) * (1 + 0.3 * ragged)
         + 0.3
         * ramp(
-            middle.spots(bare, 260 * complexion.blemishes * ramp(age, 35, 85) + 30, 1.6, rng)
+            middle.spots(bare, 260 * complexion.blemishes * float(ramp(age, 35, 85)) + 30, 1.6, rng)
             * (1 + 0.35 * ragged),
             0.3,
             1.3,

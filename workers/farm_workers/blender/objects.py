@@ -86,7 +86,8 @@ class Objects:
 
     def show(self, film_set: Set, *, keep: bool) -> None:
         """`keep` has Cycles hold on to the geometry for the next set."""
-        scene, parts = bpy.context.scene, (*film_set.meshes, *film_set.strands)
+        scene = bpy.context.scene
+        parts: tuple[Mesh | Strands, ...] = (*film_set.meshes, *film_set.strands)
         same = parts == self._parts
         self._parts = ()
         # Cycles knows a kept image by its address, which a new one may reuse. So the old world outlives the
