@@ -22,6 +22,8 @@ class Recipe(SpecModel):
     pretrained: bool = True
     stages: Annotated[int, Field(ge=3, le=4)] = 3
     """How many of the ResNet's four stages are kept."""
+    hold_early_layers: bool = False
+    """Keep the pretrained stem and first stage as they are, which makes a step cheaper."""
     size: Annotated[int, Field(ge=32, le=1024, multiple_of=32)] = 128
     """The side of the network's input, in pixels."""
     margin: Annotated[float, Field(ge=1, le=3)] = 1.25
@@ -36,19 +38,20 @@ class Recipe(SpecModel):
 
 
 _PAPER = {"as_paper": True, "stages": 4, "steps": 150_000, "batch": 64, "learning_rate": 1e-3}
+_QUICK = {"hold_early_layers": True}
 _PRESETS: dict[Task, dict[Preset, dict[str, Any]]] = {
     "landmarks": {
-        "quick": {"steps": 3000},
+        "quick": _QUICK | {"steps": 3000},
         "default": {},
         "paper": _PAPER | {"encoder": "resnet34.tv_in1k", "size": 256},
     },
     "parsing": {
-        "quick": {"steps": 1500},
+        "quick": _QUICK | {"steps": 1500},
         "default": {"size": 256, "margin": 1.6, "stages": 4},
         "paper": _PAPER | {"size": 512, "margin": 1.6, "batch": 16},
     },
     "eyes": {
-        "quick": {"steps": 1000},
+        "quick": _QUICK | {"steps": 1000},
         "default": {"size": 192, "steps": 6000},
         "paper": _PAPER | {"size": 256},
     },

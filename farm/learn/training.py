@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ CHECKPOINT_FILE = "checkpoint.pt"
 CHECKPOINT_SECONDS = 60.0
 _CURVE_POINTS = 12
 _WARM_UP_SHARE = 0.04
+_EARLY_LAYERS = re.compile(r"encoder\.(conv1|bn1|layer1)\.")
 
 
 def scheduled_rate(peak: float, step: int, steps: int) -> float:
@@ -109,6 +111,9 @@ def train(
 def _fit(model: Model, renders: Renders, folder: Path, lap: Callable[[], Charge], progress: Progress) -> None:
     recipe, device = model.recipe, model.device
     model.to(memory_format=torch.channels_last)
+    if recipe.hold_early_layers and recipe.pretrained:
+        for name, parameter in model.named_parameters():
+            parameter.requires_grad_(not _EARLY_LAYERS.search(name))
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0 if recipe.as_paper else 0.05, fused=True)
     history = _resume(model, optimiser, folder)
     held_out, saved_at = renders.held_out_batches(), time.monotonic()
