@@ -46,6 +46,8 @@ class Settings(BaseSettings):
     """Workers that share each GPU."""
     worker_memory_gb: Annotated[float, Field(gt=0)] = 1.5
     """Memory to allow for each worker. A node with too little runs fewer workers than it has cores."""
+    asset_cache_gb: Annotated[float, Field(ge=0, le=1e6)] = 4
+    """The most disk that each node's copies of uploaded assets may take, in its temporary folder."""
     scale_on: Literal["cpu", "gpu"] = "cpu"
     """The kind of node to ask Ray's autoscaler for, when a job takes either."""
     renderer: str = "farm_workers.blender.renderer:CyclesRenderer"

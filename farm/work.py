@@ -26,6 +26,8 @@ class Lease:
     seconds: float  # after this long, the worker is killed
     expires_at: float  # the same moment by the calendar, after which the worker leaves the store alone
     stored: dict[int, SampleRecord] = field(default_factory=dict)  # what a repair or a relabel starts from
+    assets: str | None = None  # the store that holds those that the spec names
+    asset_cache_bytes: int = 0
 
 
 class Failure(NamedTuple):

@@ -15,6 +15,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from farm import views
 from farm.accounting.rates import RateCard
+from farm.assets.views import Asset, Collection, Upload
 from farm.errors import Conflict, FarmError, Invalid, NotFound, OverBudget, Unavailable
 from farm.settings import load_settings
 from farm.spec.dataset import Label
@@ -51,7 +52,7 @@ class Client:
         if not (token.isascii() and token.isprintable()):
             raise Invalid("The token holds characters that no token has")
         self.url, self.patience = str(address).rstrip("/"), patience
-        self.tokens = Tokens(self)
+        self.tokens, self.assets = Tokens(self), Assets(self)
         self._http = httpx.Client(
             base_url=f"{self.url}/v1",
             headers={"Authorization": f"Bearer {token}"} if token else {},
@@ -286,6 +287,32 @@ class Tokens:
 
     def revoke(self, name: str) -> views.Token:
         return self._client._call(views.Token, "DELETE", _path("tokens", name))
+
+
+class Assets:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def add(self, collection: str, data: bytes, upload: Upload) -> Asset:
+        query = upload.model_dump(exclude_defaults=True)
+        path = _path("assets", collection)
+        return self._client._call(Asset, "POST", path, content=data, params=query, repeat=True, timeout=600)
+
+    def collections(self, *, after: str | None = None, limit: int = 100) -> Page[Collection]:
+        return self._client._get(Page[Collection], "/assets", after=after, limit=limit)
+
+    def page(self, collection: str, *, after: str | None = None, limit: int = 100) -> Page[Asset]:
+        return self._client._get(Page[Asset], _path("assets", collection), after=after, limit=limit)
+
+    def thumbnail(self, collection: str, asset: str) -> bytes:
+        path = _path("assets", collection, asset, "thumbnail")
+        with self._client._exchange("GET", path, repeat=True) as response:
+            return response.read()
+
+    def remove(self, collection: str, asset: str, *, retire: bool = False) -> Asset:
+        return self._client._call(
+            Asset, "DELETE", _path("assets", collection, asset), params={"retire": retire}
+        )
 
 
 def _address(url: str) -> httpx.URL:

@@ -33,6 +33,8 @@ def attribute_bins(metadata: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         elif isinstance(value, float):
             # Tenths up to 1, then ones up to 10, and so on, so that no attribute has many bins.
             yield name, _range(value, 10 ** math.floor(math.log10(max(abs(value), 0.1))))
+        elif name.endswith("_asset"):  # By collection, which may hold thousands.
+            yield name, str(value).partition("/")[0]
         else:
             yield name, "none" if value is None else str(value).lower()
 

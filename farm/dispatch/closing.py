@@ -21,7 +21,7 @@ from farm.datasets.manifest import (
 )
 from farm.datasets.records import SampleRecord
 from farm.errors import Conflict
-from farm.ledger import jobs, samples, tables, totals
+from farm.ledger import holds, jobs, samples, tables, totals
 from farm.ledger.database import Ledger
 from farm.ledger.leases import hold_off
 from farm.ledger.records import AT_REST, CLOSING, JobRecord, editing, find, load, move, note
@@ -97,6 +97,7 @@ def publish(ledger: Ledger, job: JobRecord, dataset: JobRecord) -> None:
     if job.kind == "relabel" and job.done == dataset.done:  # Labels are announced once every sample has them.
         spec["labels"] = list(dict.fromkeys(spec["labels"] + json.loads(job.spec)["labels"]))
     with ledger.read() as connection:
+        credits = holds.credits_of(connection, dataset)
         failures = samples.set_aside(connection, dataset.id, LISTED_FAILURES)
         ids = [member.id for member in find(connection, tables.jobs.c.dataset_id == dataset.id)]
         rows = [row for found in totals.rows_by_key(connection, "job", ids).values() for row in found]
@@ -115,6 +116,7 @@ def publish(ledger: Ledger, job: JobRecord, dataset: JobRecord) -> None:
         records(),
         usage=totals.usage(rows, ledger.rates.currency).model_dump(mode="json"),
         failures=failures,
+        credits=credits,
         generator=Generator(**dataset.provenance["generator"]),
         fingerprint=dataset.provenance["fingerprint"],
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -31,10 +32,11 @@ VISEMES: list[Recipe] = [
 LIBRARY: dict[ExpressionKind, list[Recipe]] = {
     "neutral": [{}, {}, {"jawOpen": (0.03, 0.09), "mouthUpperUp": (0, 0.12), "mouthLowerDown": (0, 0.15)}],
     "smile": [{"mouthSmile": (0.35, 0.8), "cheekSquint": (0.1, 0.5), "eyeSquint": (0.1, 0.4), "mouthDimple": (0, 0.3)}],
-    "grin": [{"mouthSmile": (0.8, 1.15), "mouthUpperUp": (0.3, 0.6), "mouthLowerDown": (0.4, 0.85), "jawOpen": (0.01, 0.12),
-              "cheekSquint": (0.3, 0.7), "eyeSquint": (0.2, 0.55)}],
-    "laugh": [{"mouthSmile": (0.9, 1.2), "mouthUpperUp": (0.35, 0.65), "mouthLowerDown": (0.35, 0.7), "jawOpen": (0.2, 0.5),
-               "cheekSquint": (0.5, 0.9), "eyeSquint": (0.4, 0.8), "browInnerUp": (0, 0.4)}],
+    "grin": [{"mouthSmile": (0.8, 1.15), "mouthUpperUp": (0.3, 0.6), "mouthLowerDown": (0.4, 0.85),
+              "jawOpen": (0.01, 0.12), "cheekSquint": (0.3, 0.7), "eyeSquint": (0.2, 0.55)}],
+    "laugh": [{"mouthSmile": (0.9, 1.2), "mouthUpperUp": (0.35, 0.65), "mouthLowerDown": (0.35, 0.7),
+               "jawOpen": (0.2, 0.5), "cheekSquint": (0.5, 0.9), "eyeSquint": (0.4, 0.8),
+               "browInnerUp": (0, 0.4)}],
     "talk": VISEMES,
     "surprise": [{"browInnerUp": (0.6, 1), "browOuterUp": (0.5, 1), "eyeWide": (0.5, 1), "jawOpen": (0.05, 0.6),
                   "mouthFunnel": (0, 0.3)}],
@@ -46,8 +48,8 @@ LIBRARY: dict[ExpressionKind, list[Recipe]] = {
                  "mouthFrown": (0.1, 0.5)}],
     "squint": [{"eyeSquint": (0.6, 1), "cheekSquint": (0.3, 0.8), "browDown": (0.2, 0.7), "eyeBlink": (0.1, 0.3)}],
     "blink": [{"eyeBlink": (1, 1.5), "mouthSmile": (-0.3, 0.5)}],
-    "shout": [{"jawOpen": (0.6, 1), "mouthUpperUp": (0.3, 0.7), "mouthLowerDown": (0.2, 0.6), "mouthStretch": (0.1, 0.5),
-               "browDown": (0, 0.8), "noseSneer": (0.1, 0.5), "eyeSquint": (0, 0.6)}],
+    "shout": [{"jawOpen": (0.6, 1), "mouthUpperUp": (0.3, 0.7), "mouthLowerDown": (0.2, 0.6),
+               "mouthStretch": (0.1, 0.5), "browDown": (0, 0.8), "noseSneer": (0.1, 0.5), "eyeSquint": (0, 0.6)}],
 }  # fmt: skip
 
 # The keyframes of a sequence that takes every shape to its extreme.
@@ -78,7 +80,7 @@ FULL_LOOK = {"In": 40.0, "Out": 40.0, "Up": 30.0, "Down": 35.0}
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    kind: ExpressionKind
+    kind: ExpressionKind | Literal["asset"]
     weights: Floats  # (52,), the paper's ψ
 
     def __getitem__(self, name: str) -> float:
@@ -132,16 +134,27 @@ def _from_library(kind: ExpressionKind, intensity: float, rng: np.random.Generat
     weights = np.maximum(
         intensity * _follow(recipes[rng.integers(len(recipes))], rng), _follow(RESTLESS, rng)
     )
-    return weights * (
+    lopsided: Floats = weights * (
         1
         + rng.normal(0, 0.08)
         * _vector({n: 1 if "Left" in n else -1 for n in EXPRESSION_NAMES if n.endswith(("Left", "Right"))})
     )
+    return lopsided
 
 
-def draw_expression(spec: ExpressionSpec, stream: Stream, gaze: GazeSpec, gaze_stream: Stream) -> Expression:
+def draw_expression(
+    spec: ExpressionSpec, stream: Stream, gaze: GazeSpec, gaze_stream: Stream, recording: Floats | None = None
+) -> Expression:
+    """A frame of the (F, 52) `recording` replaces the library, and is scaled only if the spec asks."""
     kind: ExpressionKind = stream.choice("kind", spec.kind)
     weights = _from_library(kind, stream.number("intensity", spec.intensity), stream.rng("weights"))
+    if recording is not None:
+        scale = (
+            1.0
+            if spec.intensity == ExpressionSpec().intensity
+            else stream.number("intensity", spec.intensity)
+        )
+        weights = scale * recording[stream.rng("frame").integers(len(recording))].astype(float)
     yaw, pitch = gaze_stream.number("yaw", gaze.yaw), gaze_stream.number("pitch", gaze.pitch)
     look = {
         "eyeLookOutLeft": yaw / FULL_LOOK["Out"], "eyeLookInRight": yaw / FULL_LOOK["In"],
@@ -151,4 +164,4 @@ def draw_expression(spec: ExpressionSpec, stream: Stream, gaze: GazeSpec, gaze_s
     weights = (weights + _vector(look)).clip(0, 1)
     for name, number in spec.shapes.items():
         weights[EXPRESSION_NAMES.index(name)] = stream.number(name, number)
-    return Expression(kind, weights)
+    return Expression(kind if recording is None else "asset", weights)

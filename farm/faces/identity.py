@@ -1,14 +1,18 @@
 """Draws a person, and from that the weights of the identity basis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from farm.assets.stored import Arrays
 from farm.faces.scene import Attributes
 from farm.faces.streams import Stream
 from farm.faces.template import AGE_STAGES, ANCESTRIES, template
 from farm.geometry.arrays import Floats, ramp
+from farm.spec.distributions import Normal
 from farm.spec.person import Ancestry, IdentitySpec, Sex
+
+ADULT_AGES = Normal(mean=34, sd=21, min=18, max=88)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +23,7 @@ class Identity:
     ancestry_shares: Floats  # (3,), in the order of ANCESTRIES
     weight: float
     coefficients: Floats  # the paper's β
+    learnt: Arrays | None = None  # a basis from scans, which β then weighs in place of the built-in one
 
     @property
     def attributes(self) -> Attributes:
@@ -50,3 +55,12 @@ def draw_identity(spec: IdentitySpec, stream: Stream) -> Identity:
     detail *= stream.number("distinctiveness", spec.distinctiveness) * np.interp(age, [4, 20], [0.55, 1])
     broad = [np.outer(shares, sex_and_age).ravel(), np.outer(builds, sex_and_age).ravel(), np.array(blends)]
     return Identity(age, sex, ancestry, shares, weight, np.concatenate([*broad, detail]))
+
+
+def draw_learnt_identity(spec: IdentitySpec, basis: Arrays, stream: Stream) -> Identity:
+    """The basis gives the shape. Age, sex and ancestry still decide skin, hair and clothes."""
+    if spec.age == IdentitySpec().age:  # Scans are of adults, unless the spec says otherwise.
+        spec = spec.model_copy(update={"age": ADULT_AGES})
+    weights = stream.rng("learnt shape").normal(size=len(basis["shapes"])).clip(-3, 3)
+    weights *= stream.number("distinctiveness", spec.distinctiveness)
+    return replace(draw_identity(spec, stream), coefficients=weights, learnt=basis)

@@ -81,7 +81,8 @@ def _lip_seal(vertices: Floats) -> Floats:
 
 def shape_figure(identity: Identity, stream: Stream) -> Figure:
     face = template()
-    controls = face.rest + _blend(identity.coefficients, face.identity_basis)
+    basis = identity.learnt or {"mean": face.rest, "shapes": face.identity_basis}
+    controls = basis["mean"] + _blend(identity.coefficients, basis["shapes"])
     parts = face.split(controls)
     depth = np.interp(identity.age, [10, 30, 85], [0.08e-3, 0.15e-3, 0.4e-3])
     loose = ramp(face.eye_ring, 4, 10) * ramp(face.mouth_ring, 5, 10) * ramp(face.vertices[:, 1], 0.07, 0.02)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from farm.assets.library import Picks
+from farm.assets.scenes import garments, skins
 from farm.faces.expression import draw_expression
 from farm.faces.eyes import build_eyes
 from farm.faces.hair.groom import grow_hair
-from farm.faces.identity import draw_identity
+from farm.faces.identity import draw_identity, draw_learnt_identity
 from farm.faces.mouth import build_mouth
 from farm.faces.rig import Body, pose_body, shape_figure
 from farm.faces.scene import Attributes, Mesh, Strands
@@ -53,17 +55,28 @@ def _head_and_neck(skin: Mesh) -> Mesh:
 
 def build_subject(spec: DatasetSpec, streams: Callable[[str], Stream], scalp_strands: int | None) -> Subject:
     close_up = spec.camera.kind == "eye"
-    identity = draw_identity(spec.identity, streams("identity"))
+    picks = Picks(spec.assets)
+    if basis := picks.draw("identity", streams("identity")):
+        identity = draw_learnt_identity(spec.identity, basis, streams("identity"))
+    else:
+        identity = draw_identity(spec.identity, streams("identity"))
     figure = shape_figure(identity, streams("identity"))
-    expression = draw_expression(spec.expression, streams("expression"), spec.gaze, streams("gaze"))
-    body = pose_body(figure, expression, spec.pose, streams("pose"))
     complexion = draw_complexion(spec.skin, identity, streams("skin"))
+    if textures := picks.draw("skin", streams("skin")):
+        figure, complexion = skins.displaced(figure, textures), skins.complexion_of(textures)
+    recording = picks.draw("expression", streams("expression"))
+    frames = recording["weights"] if recording else None
+    expression = draw_expression(spec.expression, streams("expression"), spec.gaze, streams("gaze"), frames)
+    body = pose_body(figure, expression, spec.pose, streams("pose"))
     makeup = draw_makeup(spec.makeup, identity, streams("makeup"))
     wardrobe = spec.wardrobe
     if close_up:
         complexion = replace(complexion, colour=infrared_albedo(complexion.colour))
         wardrobe = wardrobe.model_copy(update=BARE_FACE)  # the tracker sits where these would
-    outfit = dress(wardrobe, body, streams("wardrobe"))
+    kinds = [kind for kind in garments.CLASSES if not (close_up and kind in BARE_FACE)]
+    brought = {kind: garment for kind in kinds if (garment := picks.draw(kind, streams("wardrobe")))}
+    wardrobe = wardrobe.model_copy(update=dict.fromkeys(brought, "none"))
+    outfit = garments.wear(dress(wardrobe, body, streams("wardrobe")), body, brought)
     groom = grow_hair(
         spec,
         body,
@@ -72,12 +85,15 @@ def build_subject(spec: DatasetSpec, streams: Callable[[str], Stream], scalp_str
         skin_tone=complexion.tone,
         mascara=makeup.mascara,
         scalp_strands=scalp_strands,
+        picks=picks,
     )
 
     side = min(spec.width, spec.height)
     map_size = 2048 if close_up or side > 768 else 1024 if side > 256 else 512
     coverings = Coverings(makeup, streams("makeup"), groom.roots)
-    skin = build_skin(spec.skin, body, complexion, coverings, streams("skin"), map_size=map_size)
+    skin = build_skin(
+        spec.skin, body, complexion, coverings, streams("skin"), map_size=map_size, textures=textures
+    )
     eyes = build_eyes(
         spec.eyes, body, streams("eyes"), map_size=1024 if close_up else map_size // 4, infrared=close_up
     )
@@ -96,5 +112,6 @@ def build_subject(spec: DatasetSpec, streams: Callable[[str], Stream], scalp_str
         **makeup.attributes,
         **groom.attributes,
         **outfit.attributes,
+        **picks.attributes,
     }
     return Subject(body, anatomy, outfit.meshes, groom.strands, complexion.colour, attributes)

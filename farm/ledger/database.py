@@ -13,7 +13,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from farm.accounting.rates import RateCard
 from farm.errors import Conflict, Invalid, Unavailable
 
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 _MIGRATION_LOCK = 0xFACEFA12
 
 

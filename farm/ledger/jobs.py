@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, select, update
 
 from farm.errors import Conflict, Invalid, OverBudget
-from farm.ledger import roster, samples, totals
+from farm.ledger import holds, roster, samples, totals
 from farm.ledger.database import Ledger, upsert
 from farm.ledger.leases import abandon, token_overspent
 from farm.ledger.records import (
@@ -38,6 +38,7 @@ def add(connection: Connection, job: JobRecord, message: str) -> str:
         return first.id
     if reached := token_overspent(connection, job.owner):
         raise OverBudget(reached)
+    holds.hold(connection, job)
     note(connection, job, message, job.created_at)
     return job.id
 

@@ -4,7 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
@@ -12,7 +12,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from farm.accounting.rates import Charge, Hardware, busy
 from farm.datasets.records import SampleRecord
 from farm.dispatch import policy
-from farm.ledger import totals
+from farm.ledger import holds, totals
 from farm.ledger.database import Ledger, insert_rows
 from farm.ledger.records import OPEN, RUNNABLE, JobRecord, editing, move, note
 from farm.ledger.samples import files_json, sample_record
@@ -57,6 +57,8 @@ def grant(
         )
         if not job.owns_dataset:
             lease.stored.update(_stored(connection, job.dataset_id, indices))
+        if assets := holds.store_of(connection, job):
+            return replace(lease, assets=assets)
         return lease
 
 

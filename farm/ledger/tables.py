@@ -151,3 +151,20 @@ tokens = Table(
     *_optional(Double, "revoked_at"),
     Index("tokens_by_digest", "digest", unique=True),
 )
+
+# A collection is the rows that share its name. They share its kind and its owner too.
+assets = Table(
+    "assets",
+    metadata,
+    *_keys(Text, "collection", "id"),
+    *_required(Text, "kind", "owner", "name", "summary", "credit", "licence"),
+    *_required(BigInteger, "bytes"),
+    *_required(Boolean, "retired"),
+    *_required(Double, "created_at"),
+    Index("assets_by_id", "id"),
+)
+
+# The document is a farm.assets.stored.Snapshot, as JSON.
+snapshots = Table("snapshots", metadata, *_keys(Text, "digest"), *_required(Text, "document", "store"))
+
+holds = Table("holds", metadata, *_keys(Text, "job_id"), *_required(Text, "snapshot"))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Literal, Self
 
+from farm.assets.catalogue import Catalogue
 from farm.datasets.verify import verify
 from farm.dispatch import closing
 from farm.errors import FarmError
@@ -43,6 +44,7 @@ class Farm:
         self.ledger = Ledger(settings.ledger_url, settings.rates)
         self.tokens = Tokens(self.ledger)
         self._root = submission.store_at(settings.datasets_url)
+        self.assets = Catalogue(self.ledger, self._root)
         if migrate:
             self.migrate()
 
@@ -83,7 +85,9 @@ class Farm:
         private: bool = False,
     ) -> Job:
         """A private job is rendered only by a dispatcher that was started for it."""
-        job = submission.new_job(spec, "render", self._root, self.ledger.clock(), private=private)
+        with refusals():
+            pinned = self.assets.pin(spec)
+        job = submission.new_job(pinned, "render", self._root, self.ledger.clock(), private=private)
         if idempotency_key is not None:
             job.idempotency_key = digest(idempotency_key)
             job.request_digest = digest(spec.model_dump_json(exclude_defaults=True))
@@ -152,6 +156,8 @@ class Farm:
     def probe(self, spec: JobSpec, *, owner: str = "local", private: bool = False) -> Job:
         # Few enough workers that most images are timed on a warm one.
         small = spec.model_copy(update={"count": PROBE_IMAGES, "max_workers": min(spec.max_workers or 4, 4)})
+        with refusals():
+            small = self.assets.pin(small)
         job = submission.new_job(small, "probe", self._root, self.ledger.clock(), private=private)
         job.name = job.name or "Probe for an estimate"
         columns = tables.jobs.c

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from itertools import chain, islice
 
+from farm.assets.catalogue import Catalogue
 from farm.datasets.fingerprint import dataset_fingerprint
 from farm.datasets.layout import file_name, parse_name
 from farm.datasets.manifest import MANIFEST, DatasetError, Manifest, NoDataset, read_manifest, read_records
@@ -19,6 +20,17 @@ from farm.store import Missing, Store
 from farm.views import Spend
 
 # Every function here expects its caller to be the only command at work on the place.
+
+
+def pin_assets(ledger: Ledger, catalogue: Catalogue, store: Store, spec: JobSpec) -> JobSpec:
+    """A dataset that is taken up again keeps its snapshot, as it keeps its seed."""
+    if spec.assets and not spec.assets.snapshot:
+        restore_manifest(ledger, store)
+        with suppress(DatasetError):
+            stored = read_manifest(store).renderable_spec()
+            if stored.assets and stored.with_snapshot(None).assets == spec.assets:
+                spec = spec.with_snapshot(stored.assets.snapshot)
+    return catalogue.pin(spec)
 
 
 def begin(ledger: Ledger, store: Store, spec: JobSpec) -> tuple[str, bool]:
@@ -165,6 +177,7 @@ def _require_same(store: Store, manifest: Manifest, spec: JobSpec) -> None:
     wanted = spec.dataset().model_copy(update={"seed": stored.seed} if spec.seed is None else {})
     if dataset_fingerprint(wanted) != manifest.fingerprint:
         theirs, ours = stored.model_dump(mode="json"), wanted.model_dump(mode="json")
+        theirs, ours = ({"assets": None} | fields for fields in (theirs, ours))
         name = next(name for name in ours if name != "labels" and ours[name] != theirs[name])
         raise Conflict(
             f"{store.url} holds a different dataset: its {name} is {json.dumps(theirs[name])}, "

@@ -72,7 +72,7 @@ def revisit(
 
 def profile(spec: JobSpec) -> str:
     """Equal for specs whose images cost the same, whatever their seed and count."""
-    dataset = spec.dataset().model_copy(update={"seed": 0})
+    dataset = spec.dataset().model_copy(update={"seed": 0}).with_snapshot(None)
     return digest(dataset_fingerprint(dataset) + ",".join(sorted(set(spec.labels))))
 
 

@@ -1,9 +1,10 @@
 """The part of a spec that decides what a dataset's files hold."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from farm.spec.assets import AssetsSpec
 from farm.spec.base import SpecModel
 from farm.spec.expression import ExpressionSpec, GazeSpec, PoseSpec
 from farm.spec.hair import BeardSpec, BrowsSpec, HairSpec, LashesSpec
@@ -70,6 +71,12 @@ class DatasetSpec(SpecModel):
     background: BackgroundSpec = BackgroundSpec()
     occluder: OccluderSpec = OccluderSpec()
     film: FilmSpec = FilmSpec()
+    assets: AssetsSpec | None = Field(default=None, exclude_if=lambda assets: assets is None)
+
+    def with_snapshot(self, digest: str | None) -> Self:
+        return self.model_copy(
+            update={"assets": self.assets and self.assets.model_copy(update={"snapshot": digest})}
+        )
 
     @property
     def width(self) -> int:

@@ -66,7 +66,8 @@ def _problems(
     members = []
     for step, group in steps.items():
         if group[0]["loc"][depth + 1 :] == ("[key]",):
-            yield Problem.at((*path, step), _unknown(str(step), "choice", path, root))
+            reason = group[0].get("ctx", {}).get("error") or _unknown(str(step), "choice", path, root)
+            yield Problem.at((*path, step), str(reason))
         elif _has(value, step):
             yield from _problems(group, depth + 1, (*path, step), value[step], root)
         elif group[0]["type"] == "missing" and len(group[0]["loc"]) == depth + 1:

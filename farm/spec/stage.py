@@ -27,7 +27,8 @@ NEAREST = {"portrait": 0.3, "eye": 0.025}  # metres; any nearer could be inside 
 
 class CameraSpec(SpecModel):
     kind: Literal["portrait", "eye"] = "portrait"
-    """`eye` is a close-up infrared eye tracker. It brings its own light, and has no occluder."""
+    """`eye` is a close-up infrared eye tracker. It brings its own light, has no occluder, and leaves off
+    headwear, facewear and eyewear."""
     yaw: Annotated[Number, within(-180, 180)] = Normal(mean=0, sd=28, min=-90, max=90)
     """Degrees by which the face is seen turned to the subject's left. For `eye` the default is [-15, 15]."""
     pitch: Annotated[Number, within(-60, 60)] = Normal(mean=0, sd=11, min=-35, max=35)

@@ -15,6 +15,7 @@ from farm.errors import Invalid
 from farm.settings import Settings
 from farm.spec.loading import MAX_BYTES
 from farm.views import Usage, UsageRow
+from tests.assets import files
 
 OPEN = {"/", "/healthz", "/readyz"}
 ROUTES = [(min(route.methods), route.path) for router in (*ROUTERS, form_router) for route in router.routes]
@@ -60,10 +61,11 @@ def test_a_token_in_a_cookie_or_the_query_opens_nothing(idle):
 def test_each_role_changes_only_what_is_its_own(idle, callers):
     job = callers["ann"].post("/v1/jobs", json={"count": 1}).json()
     assert job["owner"] == "ann"
+    callers["ann"].post("/v1/assets/anns?filename=a.png", content=files.flat((0, 0, 0))).raise_for_status()
     harmless = ("/v1/estimate", "/v1/check", "/v1/jobs/{job_id}/verify", "/v1/jobs/{job_id}/archive")
     for method, path in ROUTES:
         if (method != "GET" and path not in harmless) or "tokens" in path:
-            url = path.format(job_id=job["id"], name="ann")
+            url = path.format(job_id=job["id"], name="ann", collection="anns", asset="a")
             problem(callers["reader"].request(method, url, json={"count": 1}), 403)
             if path != "/v1/jobs":
                 problem(callers["bob"].request(method, url, json={"count": 1}), 403)

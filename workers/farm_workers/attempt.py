@@ -4,8 +4,11 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from farm.assets.cache import Cache
+from farm.assets.library import fetching_from
 from farm.datasets.codecs import decode_png
 from farm.datasets.layout import file_name
 from farm.datasets.records import SampleRecord
@@ -32,12 +35,20 @@ class Product(NamedTuple):
 class Attempts:
     """The attempts of one lease."""
 
-    def __init__(self, renderer: Renderer, lease: Lease, recorder: Recorder) -> None:
+    def __init__(self, renderer: Renderer, lease: Lease, recorder: Recorder, asset_folder: Path) -> None:
         self._renderer, self._lease = renderer, lease
         self._spec = _parse(lease.spec)
         self._store = cast(Store, _LeasedStore(_open(lease.location), lease.expires_at, recorder))
+        self._assets = None
+        if lease.assets:
+            source = cast(Store, _LeasedStore(_open(lease.assets), lease.expires_at, recorder))
+            self._assets = Cache(source, asset_folder, lease.asset_cache_bytes)
 
     def run(self, index: int) -> Product:
+        with fetching_from(self._assets):
+            return self._run(index)
+
+    def _run(self, index: int) -> Product:
         renderer, spec, store, began = self._renderer, self._spec, self._store, time.perf_counter()
         stored = self._lease.stored.get(index)
         stages: dict[str, float] = {}

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from farm.datasets.manifest import read_manifest
+from farm.datasets.manifest import Manifest, read_manifest
 from farm.datasets.verify import verify
 from farm.errors import Conflict, FarmError, Unavailable
 from farm.ledger import jobs, roster
@@ -53,6 +53,7 @@ def dispatch_forever(settings: Settings) -> None:
 def render(farm: Farm, spec: JobSpec, out: str, on_progress: OnProgress) -> Job:
     """Render into a folder or prefix whatever it lacks of `spec`."""
     with _holding(farm, out) as store:
+        spec = places.pin_assets(farm.ledger, farm.assets, store, spec)
         job_id, new = places.begin(farm.ledger, store, spec)
         job = _run(farm, job_id, on_progress)
         if new or job.state != "succeeded":
@@ -70,14 +71,12 @@ def repair(farm: Farm, location: str, on_progress: OnProgress) -> Job | None:
         report = verify(store)
         if not report.damaged:
             return None
-        return _mend(
-            farm, places.known_dataset(farm.ledger, store, report.manifest), report.damaged, on_progress
-        )
+        return _mend(farm, _dataset(farm, store, report.manifest), report.damaged, on_progress)
 
 
 def relabel(farm: Farm, location: str, labels: Iterable[Label], on_progress: OnProgress) -> Job:
     with _holding(farm, location) as store:
-        dataset = places.known_dataset(farm.ledger, store, read_manifest(store))
+        dataset = _dataset(farm, store, read_manifest(store))
         return _run(farm, farm.revisit(dataset, labels=labels, private=True).id, on_progress)
 
 
@@ -95,6 +94,11 @@ def wait(farm: Farm, job_id: str, on_progress: OnProgress) -> Job:
     """Serve the farm's jobs, or stand by if another dispatcher does, until this one ends or pauses."""
     jobs.release(farm.ledger, job_id)
     return _follow(farm, job_id, SHARED, on_progress)
+
+
+def _dataset(farm: Farm, store: Store, manifest: Manifest) -> JobRecord:
+    farm.assets.pin(manifest.renderable_spec())
+    return places.known_dataset(farm.ledger, store, manifest)
 
 
 def _mend(farm: Farm, dataset: JobRecord, images: list[int], on_progress: OnProgress) -> Job | None:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from typing import Any
 
 import ray
@@ -59,6 +60,8 @@ class RayPool:
         self._calls[actor.start.remote(check, predecessor)] = worker_id
 
     def send(self, worker_id: str, lease: Lease) -> None:
+        if lease.assets:
+            lease = replace(lease, asset_cache_bytes=int(self._settings.asset_cache_gb * 1e9))
         self._calls[self._actors[worker_id].run.remote(lease)] = worker_id
 
     def kill(self, worker_id: str) -> None:

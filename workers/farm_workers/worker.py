@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from farm.accounting.histograms import attribute_bins, count_stages
+from farm.assets.cache import AssetLost
 from farm.datasets.manifest import Generator
 from farm.datasets.writing import ForeignFile, NotReproduced
 from farm.dispatch.pool import Started
@@ -36,7 +37,9 @@ class Worker:
         os.environ["NUMBA_NUM_THREADS"] = str(hardware.cores)
         os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # as NVML numbers the boards
         self._meter = Meter(hardware, os.environ.get("CUDA_VISIBLE_DEVICES") if hardware.gpus else None)
-        self._recorder = Recorder(Path(scratch or tempfile.gettempdir()), identity.id)
+        folder = Path(scratch or tempfile.gettempdir())
+        self._recorder = Recorder(folder, identity.id)
+        self._asset_folder = folder / f"facefarm-assets-{os.getuid()}"
         self._warm = False
         self._leases = 0
 
@@ -77,7 +80,7 @@ class Worker:
         return replace(result, memory_bytes=psutil.Process().memory_info().rss)
 
     def attempts(self, lease: Lease) -> Callable[[int], Product]:
-        return Attempts(self._renderer, lease, self._recorder).run
+        return Attempts(self._renderer, lease, self._recorder, self._asset_folder).run
 
     def _add_product(self, result: Result, index: int, product: Product) -> None:
         result.attributes.update(list(attribute_bins(product.metadata)))
@@ -93,7 +96,7 @@ class Worker:
             return store_failure(error)
         if isinstance(error, LeaseExpired):
             return Failure("infrastructure", str(error))
-        if isinstance(error, ForeignFile | NotReproduced):
+        if isinstance(error, ForeignFile | NotReproduced | AssetLost):
             return Failure("sample", printable(str(error)))
         log = printable((self._recorder.tail() + "".join(traceback.format_exception(error)))[-4000:], 4000)
         if fault := self._check():

@@ -13,7 +13,7 @@ from pydantic.json_schema import models_json_schema
 from farm.errors import Unavailable
 from farm.spec.job import JobChanges, JobSpec
 from farm_api.messages import Extension, Health, Problem, Relabelling, TokenRequest
-from farm_api.rest import files, jobs, overview, problems, tokens
+from farm_api.rest import assets, files, jobs, overview, problems, tokens
 from farm_api.rest.auth import Bearer, TheFarm, reader, same_secret
 from farm_api.rest.metrics import Metrics
 from farm_api.rest.middleware import Observed
@@ -22,7 +22,7 @@ from farm_api.service import Service
 STATIC = Path(__file__).parent.parent / "static"
 
 root = APIRouter(tags=["operations"])
-GUARDED = (jobs.router, files.router, overview.router, tokens.router)
+GUARDED = (jobs.router, files.router, assets.router, overview.router, tokens.router)
 ROUTERS = (*GUARDED, root)
 
 

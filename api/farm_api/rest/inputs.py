@@ -24,13 +24,18 @@ _FORMATS: dict[str, Format] = {"application/yaml": "yaml", "application/toml": "
 
 
 async def raw_body(request: Request) -> bytes:
-    too_large = HTTPException(413, f"A body may have {MAX_BYTES // 1024} KiB at most")
-    if int(request.headers.get("content-length", 0)) > MAX_BYTES:
+    return await body_within(request, MAX_BYTES)
+
+
+async def body_within(request: Request, most: int) -> bytes:
+    limit = f"{most >> 20} MiB" if most > 1 << 20 else f"{most >> 10} KiB"
+    too_large = HTTPException(413, f"A body may have {limit} at most")
+    if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_BYTES:
+        if len(body) > most:
             raise too_large
     return bytes(body)
 

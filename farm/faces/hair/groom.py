@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from farm.assets.library import Picks
+from farm.assets.scenes.grooms import grow_groom
+from farm.classes import FaceClass
 from farm.faces.hair.beard import Beard, beard_colouring, usual_beards
 from farm.faces.hair.brows import Brows, brow_colouring, usual_fullness
 from farm.faces.hair.colour import draw_colouring, pigment
@@ -47,6 +50,7 @@ def grow_hair(
     skin_tone: float,
     mascara: bool,
     scalp_strands: int | None = None,
+    picks: Picks | None = None,
 ) -> Groom:
     """`scalp_strands` replaces the count that the image's size calls for."""
     identity, space = body.figure.identity, HeadSpace(body, outfit)
@@ -56,7 +60,11 @@ def grow_hair(
     roots: list[Roots] = []
 
     family = stream.choice("style", spec.hair.style or usual_styles(identity))
-    if family != "none":
+    if brought_hair := picks and picks.draw("hair", stream):
+        grown = grow_groom(brought_hair["points"], FaceClass.HAIR, space, colouring, stream / "scalp", side)
+        strands += grown.strands
+        roots.append(Roots(grown.tint, 0.7 * colouring.at_roots))
+    elif family != "none":
         style = draw_style(family, stream / "cut")
         if space.wrapped and style.hangs:
             style = draw_style("cropped", stream / "cut")  # its length is wound up out of sight
@@ -65,7 +73,12 @@ def grow_hair(
         roots.append(Roots(scalp.tint(), 0.7 * colouring.at_roots))
 
     beard_style = stream.choice("beard", spec.beard.style or usual_beards(identity))
-    if beard_style != "none":
+    if brought_beard := picks and picks.draw("beard", stream):
+        colour = beard_colouring(colouring)
+        grown = grow_groom(brought_beard["points"], FaceClass.BEARD, space, colour, stream / "beard", side)
+        strands += grown.strands
+        roots.append(Roots(0.6 * grown.tint, 0.7 * colour.at_roots))
+    elif beard_style != "none":
         beard, colour = Beard(beard_style, identity, stream / "beard"), beard_colouring(colouring)
         strands += beard.grow(space, colour, FRAME / side)
         roots += [
@@ -91,9 +104,9 @@ def grow_hair(
         strands.append(grow_lashes(body, length, dark, draws, mascara=mascara))
 
     attributes = {
-        "hair": family,
+        "hair": "asset" if brought_hair else family,
         **colouring.attributes,
-        "beard": beard_style,
+        "beard": "asset" if brought_beard else beard_style,
         "brows": has_brows,
         "lashes": has_lashes,
     }

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from farm.assets.scenes import skins
+from farm.assets.stored import Arrays
 from farm.faces.hair.groom import Roots
 from farm.faces.rig import Body
 from farm.faces.scene import Material, Mesh
@@ -55,7 +57,14 @@ def _paint_roots(canvas: Atlas, roots: Roots, albedo: Floats, rng: np.random.Gen
 
 
 def build_skin(
-    spec: SkinSpec, body: Body, complexion: Complexion, coverings: Coverings, stream: Stream, *, map_size: int
+    spec: SkinSpec,
+    body: Body,
+    complexion: Complexion,
+    coverings: Coverings,
+    stream: Stream,
+    *,
+    map_size: int,
+    textures: Arrays | None = None,
 ) -> Mesh:
     canvas, face, identity = atlas(map_size), template(), body.figure.identity
     usual = min(
@@ -64,6 +73,8 @@ def build_skin(
         1,
     )
     worn = usual if spec.wrinkles is None else stream.number("wrinkles", spec.wrinkles)
+    if textures and "fine" in textures:
+        worn = 0  # The map has this person's lines.
     creasing = stream.number("creasing", spec.expression_wrinkles) * float(
         np.interp(identity.age, [5, 25], [0.4, 1])
     )
@@ -78,6 +89,9 @@ def build_skin(
     albedo = paint_pigment(
         canvas, complexion, identity.age, 2.2 * pits + 0.45 * np.minimum(lines, 0.6), stream
     )
+    if textures:
+        albedo = skins.albedo_over(albedo, canvas, textures, complexion)
+        pits = skins.pits_of(textures, canvas) if "fine" in textures else pits
     roughness = _roughness(canvas, stream.number("shine", spec.shine), stream.rng("oil"))
     apply_makeup(canvas, coverings.makeup, albedo, roughness, coverings.makeup_stream)
     for number, roots in enumerate(coverings.roots):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from farm.assets.scenes.scenery import BroughtPlace
+from farm.assets.stored import Arrays
 from farm.faces.scene import Attributes, Camera, Lamp, Lighting
 from farm.faces.stage.panorama import (
     DIRECTIONS,
@@ -50,7 +52,7 @@ class MainLight:
 class Light:
     lighting: Lighting
     kind: LightKind
-    place: Place | None  # the HDRI, if one gives the light
+    place: Place | BroughtPlace | None  # the HDRI, if one gives the light
     attributes: Attributes
 
 
@@ -69,7 +71,7 @@ def _patches(wavelength: float, rng: np.random.Generator) -> Floats:
     return np.asarray(cv2.resize(coarse, (WIDTH, HEIGHT)), np.float32)[..., None]
 
 
-def _photographed(place: Place, main: MainLight) -> Floats:
+def _photographed(place: Place | BroughtPlace, main: MainLight) -> Floats:
     """The HDRI with its sun or lamps spread and dimmed, as by thin cloud or a shade."""
     light = place.light()
     ambient = light * np.minimum(1, 6 / np.maximum(luminance(light), 1e-6))[..., None]
@@ -158,17 +160,18 @@ def _flash(camera: Camera, rng: np.random.Generator) -> Lamp:
     return Lamp(position, 0.025, glow(5800) * rng.uniform(0.8, 3.5) * camera.focus_distance**2)
 
 
-def draw_light(spec: LightSpec, camera: Camera, stream: Stream) -> Light:
-    kind: LightKind = stream.choice("kind", spec.kind)
+def draw_light(spec: LightSpec, camera: Camera, stream: Stream, hdri: Arrays | None = None) -> Light:
+    kind: LightKind = "hdri" if hdri else stream.choice("kind", spec.kind)
     main = MainLight(
         *(
             stream.number(name, getattr(spec, name))
             for name in ("azimuth", "elevation", "hardness", "temperature")
         )
     )
-    place = None
+    place: Place | BroughtPlace | None = None
     if kind == "hdri":
-        place = Place(stream.choice("hdri", spec.hdri), main.azimuth, stream.chance("mirrored", 0.5))
+        turn = main.azimuth, stream.chance("mirrored", 0.5)
+        place = BroughtPlace(*turn, hdri) if hdri else Place(stream.choice("hdri", spec.hdri), *turn)
         light = _flagged(_photographed(place, main), main)
     elif kind == "uniform":
         light = np.ones((HEIGHT, WIDTH, 3), np.float32)

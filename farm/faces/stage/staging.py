@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from farm.assets.library import Picks
 from farm.classes import FaceClass
 from farm.faces.rig import Body
 from farm.faces.scene import Attributes, Camera, Lighting, Mesh
@@ -73,10 +74,18 @@ def set_stage(
         return Staging(
             camera, leds, (), {**lens, "leds": len(leds.lamps)}, skin_colour, None, film, streams("film")
         )
-    light = draw_light(spec.light, camera, streams("light"))
-    backdrop = draw_backdrop(spec.background, light, streams("background"))
+    picks = Picks(spec.assets)
+    light = draw_light(spec.light, camera, streams("light"), picks.draw("hdri", streams("light")))
+    photo = picks.draw("background", streams("background"))
+    backdrop = draw_backdrop(spec.background, light, streams("background"), photo)
     gesture, occluders = draw_occluder(spec.occluder, body, skin_colour, streams("occluder"))
-    attributes = {**lens, **light.attributes, "background": backdrop.kind, "occluder": gesture}
+    attributes = {
+        **lens,
+        **light.attributes,
+        "background": backdrop.kind,
+        "occluder": gesture,
+        **picks.attributes,
+    }
     return Staging(
         camera, light.lighting, occluders, attributes, skin_colour, backdrop, film, streams("film")
     )

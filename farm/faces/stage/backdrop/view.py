@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
 
+from farm.assets.scenes.scenery import BroughtPlace, photo_view
+from farm.assets.stored import Arrays
 from farm.faces.scene import Camera
 from farm.faces.stage.backdrop import indoors, outdoors
 from farm.faces.stage.backdrop.canvas import SIDE, Canvas, resized
@@ -30,7 +33,8 @@ INDOORS: Weights = {
 OUTDOORS: Weights = {"foliage": 6, "street": 5, "landscape": 3, "brick": 1.5, "wall": 0.5}
 STUDIO: Weights = {"wall": 5, "poster": 2, "bokeh": 1.5, "room": 2, "brick": 0.7, "shelves": 1}
 BY_LIGHT = {"sky": OUTDOORS, "room": INDOORS, "studio": STUDIO, "uniform": INDOORS}
-BY_HDRI: dict[Hdri, Weights] = {
+BY_HDRI: dict[str, Weights] = {
+    "asset": {"hdri": 1},
     "interior": INDOORS | {"hdri": 20},
     "studio": STUDIO,
     "night": {"bokeh": 3, "hdri": 1},
@@ -60,7 +64,9 @@ def _lens_blur(image: Floats, radius: float) -> Floats:
     return np.asarray(cv2.filter2D(image, -1, disc / disc.sum()), np.float32).clip(0)
 
 
-def _hdri_view(place: Place, camera: Camera, size: tuple[int, int], rng: np.random.Generator) -> Floats:
+def _hdri_view(
+    place: Place | BroughtPlace, camera: Camera, size: tuple[int, int], rng: np.random.Generator
+) -> Floats:
     """A wider view than the camera's, which would show only a few of the HDRI's pixels."""
     x, y = np.meshgrid(*((np.arange(n, dtype=np.float32) - (n - 1) / 2) / max(size) for n in size))
     right, down, ahead = camera.rotation.astype(np.float32)
@@ -102,10 +108,11 @@ def _hazy(painted: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Backdrop:
-    kind: BackgroundKind
+    kind: BackgroundKind | Literal["asset"]
     spec: BackgroundSpec
-    place: Place
+    place: Place | BroughtPlace
     stream: Stream
+    photo: Arrays | None = None
 
     def paint(self, camera: Camera, tint: Floats) -> Floats:
         """(H, W, 3) light for the film, with mid grey near 0.18. `tint` is the light's colour."""
@@ -114,16 +121,18 @@ class Backdrop:
             return np.broadcast_to(hex_colour(self.spec.colour), shape)
         if self.kind == "noise":
             return rng.random(shape, np.float32) ** 2.2
-        painter, usual = PAINTERS.get(self.kind, (None, 10))
+        painter, usual = (None, 2) if self.kind == "asset" else PAINTERS.get(self.kind, (None, 10))
         behind = self.stream.number("distance", self.spec.distance or [0.5 * usual, 1.5 * usual])
         focus = camera.focus_distance
         blur = camera.focal_px * camera.aperture_radius * (1 / focus - 1 / (focus + behind))
-        scale = min(1, LONGEST_SIDE / max(shape), WIDEST_BLUR / max(blur, 1e-6))
+        scale = min(1, 1 if self.photo else LONGEST_SIDE / max(shape), WIDEST_BLUR / max(blur, 1e-6))
         size = (max(round(camera.width * scale), 4), max(round(camera.height * scale), 4))
         if painter:
             canvas = Canvas(rng)
             painter(canvas)
             seen = _hazy(_canvas_view(canvas, camera, size))
+        elif self.photo:
+            seen = photo_view(self.photo["pixels"], size, rng)
         else:
             seen = _hdri_view(self.place, camera, size, rng)
         seen *= tint * 2 ** self.stream.number("brightness", self.spec.brightness)
@@ -131,8 +140,12 @@ class Backdrop:
         return resized(np.sqrt(_lens_blur(seen, max(blur * scale, 0.7))), camera.width, camera.height) ** 2
 
 
-def draw_backdrop(spec: BackgroundSpec, light: Light, stream: Stream) -> Backdrop:
+def draw_backdrop(
+    spec: BackgroundSpec, light: Light, stream: Stream, photo: Arrays | None = None
+) -> Backdrop:
     usual = BY_HDRI.get(light.place.name, OPEN_AIR) if light.place else BY_LIGHT[light.kind]
     places: list[Hdri] = ["interior"] if light.kind == "room" else ["city", "courtyard", "forest", "sunset"]
     place = light.place or Place(stream.choice("hdri", places), stream.number("turn", [0, 360]), False)
-    return Backdrop(stream.choice("kind", spec.kind or usual), spec, place, stream)
+    return Backdrop(
+        "asset" if photo else stream.choice("kind", spec.kind or usual), spec, place, stream, photo
+    )

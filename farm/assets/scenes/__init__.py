@@ -1,0 +1,1 @@
+"""How each kind of asset enters a scene."""
