@@ -10,7 +10,7 @@ import structlog
 
 from farm.dispatch import policy
 from farm.dispatch.crew import Crew, Member
-from farm.dispatch.pool import Pool, Slot
+from farm.dispatch.pool import Died, Pool, Slot
 from farm.errors import Unavailable
 from farm.ledger import jobs, leases, roster, tables
 from farm.ledger.database import Ledger
@@ -55,6 +55,8 @@ class Dispatcher:
     def step(self, wait: float = 0.1) -> None:
         for worker_id, report in self._pool.poll(wait):
             self.crew.receive(worker_id, report)
+            if isinstance(report, Died):  # If its node went with it, no successor may be tried there.
+                self._next_cluster = -math.inf
         if look_at_cluster := self._clock() >= self._next_cluster:
             self.crew.slots = dict.fromkeys(self._pool.slots())
             self._next_cluster = self._clock() + CLUSTER_SECONDS

@@ -1,10 +1,13 @@
 from collections import Counter
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from farm.datasets.manifest import read_manifest
 from farm.datasets.verify import verify
 from farm.dispatch import policy
+from farm.dispatch.crew import WARM_LEASES
 from farm.errors import Conflict, Invalid
 from farm.spec.job import JobChanges
 from tests.farm_rig import GPU
@@ -123,6 +126,15 @@ def test_workers_are_recycled(make_rig):
     rig.pool.add("a")
     rig.until(rig.submit(9))
     assert list(Counter(worker for worker, _ in rig.pool.leases).values()) == [3, 3, 3]
+
+
+def test_a_worker_that_keeps_growing_is_recycled(make_rig, monkeypatch):
+    sizes = iter([100] * WARM_LEASES + [140, 160] + [100] * 10)
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=next(sizes)))
+    rig = make_rig()
+    rig.pool.add("a")
+    rig.until(rig.submit(WARM_LEASES + 5))
+    assert list(Counter(worker for worker, _ in rig.pool.leases).values()) == [WARM_LEASES + 2, 3]
 
 
 def test_pause_lets_images_in_flight_finish_and_starts_no_more(rig):
