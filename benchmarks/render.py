@@ -12,6 +12,7 @@ from typing import Any
 import flip_evaluator
 import numpy as np
 import typer
+from farm_workers.blender.renderer import CyclesRenderer
 from skimage.metrics import structural_similarity
 
 from benchmarks.stock import CheapRenderer, StockRenderer
@@ -22,7 +23,6 @@ from farm.geometry.arrays import Bytes, Floats
 from farm.sample import Sample
 from farm.spec.dataset import DatasetSpec, Quality
 from farm.store import open_store
-from farm_workers.blender.renderer import CyclesRenderer
 
 CACHE = Path(".tools/references")
 REFERENCE_SAMPLES, REFERENCE_SEED = 128, 977

@@ -1,12 +1,12 @@
 """The baseline: our scenes as a competent Blender user would script them, in a warm process."""
 
 import bpy
+from farm_workers.blender.tracer import Tracer
 
 from farm.faces.generator import generate
 from farm.labels.labeller import label_scene
 from farm.sample import Sample
 from farm.spec.dataset import DatasetSpec
-from farm_workers.blender.tracer import Tracer
 
 
 class StockRenderer:

@@ -11,7 +11,7 @@ from farm.faces.rig import Body
 from farm.faces.scene import Attributes, Material, Mesh
 from farm.faces.streams import Stream
 from farm.faces.template import template
-from farm.geometry.arrays import Bytes, Floats, mix, ramp, unit
+from farm.geometry.arrays import Bytes, mix, ramp, unit
 from farm.geometry.colour import hex_colour
 from farm.geometry.meshes import grid_triangles
 from farm.geometry.noise import noise
