@@ -11,10 +11,12 @@ import trimesh
 from PIL import Image
 
 from farm.assets.reading import convert
+from farm.assets.scenes.scenery import BroughtPlace
 from farm.assets.stored import pack
 from farm.assets.views import Upload
 from farm.datasets.codecs import encode_exr
 from farm.errors import Invalid
+from farm.faces.stage.panorama import DIRECTIONS, Place, load_hdri
 from farm.faces.template import template
 from farm.spec.expression import EXPRESSION_NAMES
 from tests.assets import files
@@ -82,6 +84,15 @@ def test_a_light_probe_is_unwrapped(projection, radius, side):
     light = read("probe.hdr", files.hdr(probe), projection=projection)["light"]
     overhead, beside = (np.unravel_index(light[..., n].argmax(), (128, 256)) for n in (0, 1))
     assert overhead[0] < 2 and beside == pytest.approx((63.5, 127.5 + 64 * side), abs=2)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_an_uploaded_hdri_lights_and_shows_as_the_same_one_built_in(mirrored):
+    builtin = Place("courtyard", 40, mirrored)
+    brought = BroughtPlace(40, mirrored, read("a.exr", encode_exr(load_hdri("courtyard"), "RGB")))
+    np.testing.assert_allclose(brought.light(), builtin.light(), rtol=1e-3, atol=1e-5)
+    seen, expected = brought.view(DIRECTIONS), builtin.view(DIRECTIONS)
+    np.testing.assert_allclose(seen / seen.mean(), expected / expected.mean(), rtol=0.02, atol=0.01)
 
 
 def test_displacement_is_in_metres_or_around_mid_grey():

@@ -8,7 +8,7 @@ import numpy as np
 
 from farm.assets.stored import Arrays
 from farm.faces.stage.panorama import AZIMUTHS, DIRECTIONS, SOLID_ANGLES, WIDTH, luminance
-from farm.geometry.arrays import Bytes, Floats
+from farm.geometry.arrays import Bytes, Floats, packed
 from farm.geometry.colour import to_linear
 
 
@@ -38,10 +38,8 @@ class BroughtPlace:
         pixels, (x, y, z) = self.arrays["pixels"].astype(np.float32), np.moveaxis(rays, -1, 0)
         across = self._shares_across(np.degrees(np.arctan2(x, z))) * pixels.shape[1] - 0.5
         down = (np.arctan2(np.hypot(x, z), y) / np.pi * len(pixels) - 0.5).clip(0, len(pixels) - 1)
-        places = np.stack([across, down], axis=-1, dtype=np.float32)
-        return np.asarray(
-            cv2.remap(pixels, places, np.empty(0), cv2.INTER_LINEAR, None, cv2.BORDER_WRAP), "f4"
-        )
+        seen = cv2.remap(pixels, packed(across), packed(down), cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+        return np.asarray(seen, np.float32)
 
 
 def photo_view(photo: Bytes, size: tuple[int, int], rng: np.random.Generator) -> Floats:
