@@ -28,6 +28,7 @@ class Lease:
     stored: dict[int, SampleRecord] = field(default_factory=dict)  # what a repair or a relabel starts from
     assets: str | None = None  # the store that holds those that the spec names
     asset_cache_bytes: int = 0
+    marker: str | None = None  # a file that shows a worker on another machine that it shares a folder store
 
 
 class Failure(NamedTuple):

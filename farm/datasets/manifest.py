@@ -43,6 +43,10 @@ class NoDataset(DatasetError):
     """There is no manifest at all."""
 
 
+class OtherManifest(DatasetError):
+    """The manifest is another program's, or a later release's."""
+
+
 class _Stored(BaseModel):
     # Keys from a later release are kept, not refused.
     model_config = ConfigDict(frozen=True, extra="allow")
@@ -205,9 +209,9 @@ def parse_manifest(data: bytes, source: str = MANIFEST) -> Manifest:
     try:
         fields = json.loads(data)
         if not isinstance(fields, dict) or fields.get("format") != "facefarm":
-            raise DatasetError(f"{source} is not a Facefarm manifest")
+            raise OtherManifest(f"{source} is not a Facefarm manifest")
         if isinstance(found := fields.get("format_version"), int) and found > FORMAT_VERSION:
-            raise DatasetError(
+            raise OtherManifest(
                 f"{source} has format version {found}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade facefarm"
             )

@@ -5,6 +5,7 @@ The image goes first and decides the sample's device. Whoever finds a file alrea
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,16 @@ def store_sample(store: Store, spec: DatasetSpec, index: int, sample: Sample, de
 def relabel_sample(store: Store, spec: DatasetSpec, labels: Labels, stored: SampleRecord) -> SampleRecord:
     """Add the files of `spec.labels` that the sample lacks. The record has the old files and the new."""
     _require_same_scene(store, labels, stored)
+
+    def is_there(name: str) -> bool:
+        with suppress(Missing):
+            return name in stored.files and store.size(name) >= 0
+        return False
+
     values = {
         kind: value
         for kind, value in _label_values(spec, labels).items()
-        if kind not in ALWAYS and file_name(stored.index, kind) not in stored.files
+        if kind not in ALWAYS and not is_there(file_name(stored.index, kind))
     }
     return SampleRecord(stored.index, stored.device, stored.files | _add_labels(store, stored.index, values))
 

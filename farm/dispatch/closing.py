@@ -5,21 +5,22 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import batched
+from itertools import batched, islice
 
 from sqlalchemy import delete
 
-from farm.datasets.layout import parse_name
+from farm.datasets.layout import file_name, kinds_with, parse_name
 from farm.datasets.manifest import (
     MANIFEST,
     DatasetError,
     Generator,
     Manifest,
+    OtherManifest,
     read_manifest,
     read_records,
     write_manifest,
 )
-from farm.datasets.records import SampleRecord
+from farm.datasets.records import Checksum, SampleRecord
 from farm.errors import Conflict
 from farm.ledger import holds, jobs, samples, tables, totals
 from farm.ledger.database import Ledger
@@ -52,7 +53,7 @@ def close(ledger: Ledger, job_id: str) -> None:
     [dataset] = [member for member in family if member.owns_dataset]
     try:
         if sweeping and holds_location:
-            _sweep(open_store(job.location), job)
+            _sweep(ledger, open_store(job.location), job)
         elif holds_location and (job.owns_dataset or dataset.state in AT_REST):
             publish(ledger, job, dataset)
     except _Overtaken:
@@ -80,7 +81,7 @@ def sweep_again(ledger: Ledger) -> None:
         with suppress(StoreUnavailable):
             store = open_store(job.location)
             # A manifest means that somebody has put the dataset back.
-            removed = _sweep(store, job) if job.id in held and not _has_manifest(store) else 0
+            removed = _sweep(ledger, store, job) if job.id in held and not _has_manifest(store) else 0
             age = now - (job.finished_at or 0)
             with ledger.write() as connection, editing(connection, job.id) as current:
                 current.not_before = now + age if age < RESWEEP_SECONDS[1] else 0
@@ -91,7 +92,7 @@ def sweep_again(ledger: Ledger) -> None:
 def publish(ledger: Ledger, job: JobRecord, dataset: JobRecord) -> None:
     """Write the manifest of the dataset that `job` has worked on."""
     store = open_store(dataset.location)
-    if _is_foreign(store, dataset):
+    if _names_dataset(store, dataset) is False:
         raise Conflict(f"{dataset.location} now holds another dataset, so no manifest was written.")
     spec = json.loads(dataset.spec)
     if job.kind == "relabel" and job.done == dataset.done:  # Labels are announced once every sample has them.
@@ -139,11 +140,29 @@ def is_published(store: Store) -> bool:
     return False
 
 
-def _is_foreign(store: Store, dataset: JobRecord) -> bool:
-    """Whether somebody has since put another dataset where this one was."""
-    with suppress(DatasetError):
-        return bool(read_manifest(store).fingerprint != dataset.provenance["fingerprint"])
+def files_bear_out(ledger: Ledger, store: Store, dataset: JobRecord) -> bool:
+    """Whether the place has samples of this dataset. It may have been emptied and used for something else."""
+    for record in islice(samples.stored_records(ledger, dataset), 100):
+        name = file_name(record.index, "metadata")
+        with suppress(Missing):
+            if Checksum.of(store.get(name)) == record.files[name]:
+                return True
     return False
+
+
+def _names_dataset(store: Store, dataset: JobRecord) -> bool | None:
+    """Whether the manifest is this dataset's. None if it is missing or damaged."""
+    try:
+        return bool(read_manifest(store).fingerprint == dataset.provenance["fingerprint"])
+    except OtherManifest:
+        return False
+    except DatasetError:
+        return None
+
+
+def _is_farms_own(job: JobRecord) -> bool:
+    """Whether the farm chose the place. The user may have other plans for a folder of their own."""
+    return job.location.endswith(f"/jobs/{job.id}")
 
 
 def _has_manifest(store: Store) -> bool:
@@ -153,21 +172,25 @@ def _has_manifest(store: Store) -> bool:
     return False
 
 
-def _sweep(store: Store, job: JobRecord) -> int:
+def _sweep(ledger: Ledger, store: Store, job: JobRecord) -> int:
     """Remove the dataset's own files, and nothing else that the user keeps beside them."""
-    if _is_foreign(store, job):
+    named = _names_dataset(store, job)
+    if named is False or not (named or _is_farms_own(job) or files_bear_out(ledger, store, job)):
         return 0
+    with ledger.read() as connection:
+        family = find(connection, tables.jobs.c.dataset_id == job.id)
+    kinds = kinds_with(label for member in family for label in json.loads(member.spec)["labels"])
 
     def ours(name: str) -> bool:
         if sample := parse_name(name):
-            return sample[0] < job.count
+            return sample[0] < job.count and sample[1] in kinds
         return re.fullmatch(r"checksums-[0-9a-f]+\.jsonl", name) is not None
 
-    store.delete(MANIFEST)
     removed = 0
     with ThreadPoolExecutor(16) as deleters:
         for names in batched((entry.key for entry in store.list() if ours(entry.key)), 1000, strict=False):
             removed += len(list(deleters.map(store.delete, names)))
+    store.delete(MANIFEST)  # Last, as it tells a sweep that is cut short whose the rest is.
     if isinstance(store, FolderStore):
         store.sweep_partials()
         with suppress(OSError):
@@ -184,9 +207,7 @@ def _conclude(ledger: Ledger, closed: JobRecord, refusal: str | None = None) -> 
         if job.state == "deleting":
             connection.execute(delete(tables.counters).where(tables.counters.c.scope == job.id))
             move(connection, job, "deleted", "Deleted", now)
-            # Only a place that the farm chose: the user may have other plans for a folder of their own.
-            farms_own = job.location.endswith(f"/jobs/{job.id}")
-            job.not_before = now + RESWEEP_SECONDS[0] if farms_own else 0
+            job.not_before = now + RESWEEP_SECONDS[0] if _is_farms_own(job) else 0
         elif job.state == "cancelling":
             move(connection, job, "cancelled", f"Cancelled with {job.done} of {job.count} images done", now)
         elif refusal:

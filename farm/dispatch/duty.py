@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import structlog
@@ -44,6 +44,7 @@ class Duty:
         self._stepped_at = time.monotonic()
         self._repeat(self._keep_seat, self._settings.takeover_seconds / 5)
         self._repeat(self._do_chores, 0.2)
+        self._repeat(lambda: self._close(["deleting"]), 0.3)  # apart, as a large delete takes long
         try:
             self._dispatch(Dispatcher(self._ledger, open_pool(), self._settings, self._scope))
         finally:
@@ -92,10 +93,10 @@ class Duty:
                 log.warning("lost the seat", dispatcher=self._name)
                 self._over.set()
 
-    def _do_chores(self) -> None:
+    def _close(self, states: Iterable[str]) -> None:
         ledger, columns = self._ledger, tables.jobs.c
         with ledger.read() as connection:
-            closing = find(connection, columns.scope == self._scope, columns.state.in_(CLOSING))
+            closing = find(connection, columns.scope == self._scope, columns.state.in_(states))
         for job in reversed(closing):
             try:
                 close(ledger, job.id)
@@ -104,6 +105,10 @@ class Duty:
             except Exception:  # One job's trouble must not hold up the others.
                 log.exception("could not close a job", job=job.id)
                 self._over.wait(1)
+
+    def _do_chores(self) -> None:
+        ledger, columns = self._ledger, tables.jobs.c
+        self._close([state for state in CLOSING if state != "deleting"])
         if time.monotonic() - self._tidied_at > TIDY_SECONDS:
             self._tidied_at = time.monotonic()
             if self._scope == SHARED:

@@ -103,6 +103,8 @@ def _parse(url: str) -> URL:
         parsed = make_url(url)
     except (exc.ArgumentError, ValueError):
         parsed = None
+    if parsed and "@" in (parsed.host or ""):  # The driver would print the password's tail as the host.
+        raise Invalid("FARM_DATABASE_URL has an @ in its user or password. Write it as %40.")
     if parsed and parsed.get_backend_name() in ("postgres", "postgresql"):
         return parsed.set(drivername="postgresql+psycopg")
     if parsed and parsed.drivername == "sqlite" and parsed.database not in (None, "", ":memory:"):

@@ -101,6 +101,8 @@ def retry(ledger: Ledger, job_id: str) -> None:
     with _taking_up(ledger, job_id) as (connection, job):
         if not job.failed and (job.state in OPEN or not job.pending):
             raise Conflict(f"Job {job.id} has no failed images to retry.")
+        if job.kind == "relabel" and job.count != load(connection, job.dataset_id).done:
+            raise Conflict(f"The dataset has grown since job {job.id} began. Ask for the relabel again.")
         _reopen(connection, job, f"Retrying {job.failed} failed images", ledger.clock())
         samples.give_back_tries(connection, job)
 

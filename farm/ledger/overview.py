@@ -40,6 +40,7 @@ def overview(ledger: Ledger) -> Overview:
     running = sum(job.running for job in unfinished if job.scope in served)
     waits = [wait for job in unfinished if (wait := reports.waiting(job, served))]
     working = running or any(job.state == "running" and not reports.waiting(job, served) for job in runnable)
+    due = [job for job in runnable if job.waiting not in ("workers_busy", "token_budget")]
     return Overview(
         state="rendering"
         if working
@@ -59,7 +60,7 @@ def overview(ledger: Ledger) -> Overview:
             "cpu": {state: present["cpu", state] for state in _SHOWN},
             "gpu": {state: present["gpu", state] for state in _SHOWN},
         },
-        stalled_seconds=max((max(now - job.progress_at, 0) for job in runnable), default=0),
+        stalled_seconds=max((max(now - job.progress_at, 0) for job in due), default=0),
         budget_used=budget_used,
         stages={stage: latency(counts) for stage, counts in stages.items()},
         usage=totals.usage(spent, ledger.rates.currency),

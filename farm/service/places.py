@@ -6,17 +6,16 @@ from itertools import chain, islice
 
 from farm.assets.catalogue import Catalogue
 from farm.datasets.fingerprint import dataset_fingerprint
-from farm.datasets.layout import file_name, parse_name
+from farm.datasets.layout import parse_name
 from farm.datasets.manifest import MANIFEST, DatasetError, Manifest, NoDataset, read_manifest, read_records
-from farm.datasets.records import Checksum
 from farm.dispatch import closing
 from farm.errors import Conflict
-from farm.ledger import jobs, samples, tables, totals
+from farm.ledger import jobs, roster, samples, tables, totals
 from farm.ledger.database import Ledger
 from farm.ledger.records import OPEN, SHARED, UNFINISHED, JobRecord, editing, find, load, move
 from farm.service.submission import new_job
 from farm.spec.job import JobChanges, JobSpec
-from farm.store import Missing, Store
+from farm.store import Store
 from farm.views import Spend
 
 # Every function here expects its caller to be the only command at work on the place.
@@ -117,13 +116,8 @@ def restore_manifest(ledger: Ledger, store: Store) -> None:
         dataset = jobs.dataset_at(connection, store.url)
     if dataset is None or dataset.state in ("deleting", "deleted"):
         return
-    # Only if the files bear the ledger out: the place may have been emptied and used for something else.
-    for record in islice(samples.stored_records(ledger, dataset), 100):
-        name = file_name(record.index, "metadata")
-        with suppress(Missing):
-            if Checksum.of(store.get(name)) == record.files[name]:
-                closing.publish(ledger, dataset, dataset)
-                return
+    if closing.files_bear_out(ledger, store, dataset):
+        closing.publish(ledger, dataset, dataset)
 
 
 def incomplete_images(ledger: Ledger, store: Store, dataset: JobRecord) -> list[int]:
@@ -194,9 +188,15 @@ def _leftovers(ledger: Ledger, store: Store) -> list[JobRecord]:
     columns = tables.jobs.c
     with ledger.read() as connection:
         left = find(connection, columns.location == store.url, columns.state.in_(UNFINISHED))
+        farm_is_up = SHARED in roster.served_scopes(connection, ledger.clock())
     for job in left:
         if job.scope == SHARED and job.state in ("queued", "running"):
-            raise Conflict(f"The farm is at work on {store.url}, as job {job.id}.")
+            if farm_is_up:
+                raise Conflict(f"The farm is at work on {store.url}, as job {job.id}.")
+            raise Conflict(
+                f"Job {job.id} is queued for {store.url} on a farm that is not running. "
+                f"Start `farm serve`, or `farm pause {job.id}` and run this again."
+            )
         jobs.release(ledger, job.id, gone=True)
     return left
 

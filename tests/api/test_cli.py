@@ -118,6 +118,8 @@ def test_a_folder_from_render_to_export(farm, director):
     Path("faces/000004_seg.png").unlink()
     assert "000004_seg.png: missing" in farm("verify", "faces", code=1).stdout
     assert farm("verify", "faces", "--repair", "--json")["damage"] == []
+    Path("faces/manifest.json").unlink()
+    assert farm("verify", "faces", "--repair", "--json")["samples"] == 6
     assert "6 images relabelled" in farm("relabel", "faces", "--labels", "depth").stdout
     assert Path("faces/000005_depth.exr").exists()
     assert farm("export", "faces", "-f", "pts", "--splits", "100,0,0", "--json")["splits"] == {"train": 6}

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from farm_workers.attempt import Attempts
 
 from farm.datasets.manifest import read_manifest
 from farm.datasets.verify import verify
@@ -13,7 +14,8 @@ from farm.ledger import jobs, leases
 from farm.service import places
 from farm.service.submission import refusals
 from farm.spec.job import JobSpec
-from farm.store import FolderStore
+from farm.store import FolderStore, StoreUnavailable
+from farm.work import Lease
 
 
 def contents(folder):
@@ -194,3 +196,73 @@ def test_a_farm_that_never_saw_a_dataset_repairs_it(make_rig, tmp_path):
     assert verify(store).ok
     assert second.farm.overview().usage.cost == repair.usage.cost
     assert read_manifest(store).usage["cost"] == pytest.approx(cost + repair.usage.cost)
+
+
+@pytest.mark.parametrize("names", [["000000.png"], ["000000.png", "000000_seg.png", "manifest.json"]])
+def test_a_delete_spares_files_that_the_user_has_since_put_in_its_place(rig, tmp_path, names):
+    folder = tmp_path / "faces"
+    job = render_into(rig, folder)
+    jobs.release(rig.farm.ledger, job.id, gone=True)
+    folder.rename(tmp_path / "moved")
+    folder.mkdir()
+    for name in names:
+        (folder / name).write_text("{}")
+
+    assert rig.farm.delete(job.id).state == "deleted"
+    assert set(contents(folder)) == set(names)
+
+
+def test_a_delete_spares_a_kind_of_label_that_the_dataset_never_had(rig, tmp_path):
+    folder = tmp_path / "faces"
+    job = render_into(rig, folder)
+    jobs.release(rig.farm.ledger, job.id, gone=True)
+    (folder / "000000_depth.exr").write_text("mine")
+
+    rig.farm.delete(job.id)
+    assert set(contents(folder)) == {"000000_depth.exr"}
+
+
+def test_another_programs_manifest_is_never_replaced(rig):
+    job = rig.until(rig.submit(2))
+    manifest = Path(job.location) / "manifest.json"
+    manifest.write_text('{"mine": true}')
+
+    rig.farm.extend(job.id, 3)
+    assert rig.until(job.id).state == "failed"
+    assert manifest.read_text() == '{"mine": true}'
+
+
+def test_a_worker_that_cannot_see_the_folder_writes_nothing(tmp_path):
+    folder = tmp_path / "faces"
+    spec = JobSpec(count=1, size=16, seed=1).dataset().model_dump_json()
+    lease = Lease(1, "job", "render", spec, str(folder), [0], 9, 9, 9e9, marker=str(folder / "marker"))
+    with pytest.raises(StoreUnavailable, match="don't share the folder"):
+        Attempts(None, lease, None, tmp_path).run(0)
+    assert not folder.exists()
+
+
+def half_relabelled(rig):
+    job = rig.until(rig.submit(40))
+    relabel = rig.farm.relabel(job.id, ["alpha"])
+    rig.until(relabel.id, lambda relabel: relabel.counts.done)
+    rig.farm.cancel(relabel.id)
+    assert rig.until(relabel.id).counts.done < 40
+    return job, relabel
+
+
+@pytest.mark.parametrize("mend", ["repair", "relabel"])
+def test_the_files_of_a_cancelled_relabel_can_be_made_again(rig, mend):
+    job, _ = half_relabelled(rig)
+    for path in Path(job.location).glob("*_alpha.png"):
+        path.unlink()
+    mending = rig.farm.repair(job.id) if mend == "repair" else rig.farm.relabel(job.id, ["alpha"])
+    assert rig.until(mending.id).state == "succeeded"
+    assert verify(rig.farm.store(job.id)).ok
+
+
+def test_a_relabel_is_not_retried_on_a_dataset_that_has_grown(rig):
+    job, relabel = half_relabelled(rig)
+    rig.farm.extend(job.id, 42)
+    rig.until(job.id)
+    with pytest.raises(Conflict, match="has grown"):
+        rig.farm.retry(relabel.id)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast, get_args
 
 from farm.assets.cache import Cache
 from farm.assets.library import fetching_from
@@ -14,8 +14,8 @@ from farm.datasets.layout import file_name
 from farm.datasets.records import SampleRecord
 from farm.datasets.writing import ForeignFile, relabel_sample, repair_sample, store_sample
 from farm.sample import Renderer, Sample
-from farm.spec.dataset import DatasetSpec
-from farm.store import Missing, Store, open_store
+from farm.spec.dataset import DatasetSpec, Label
+from farm.store import Missing, Store, StoreUnavailable, open_store
 from farm.work import Lease
 from farm_workers.recorder import Recorder
 
@@ -52,6 +52,15 @@ class Attempts:
         renderer, spec, store, began = self._renderer, self._spec, self._store, time.perf_counter()
         stored = self._lease.stored.get(index)
         stages: dict[str, float] = {}
+        if self._lease.marker and not Path(self._lease.marker).exists():
+            raise StoreUnavailable(
+                f"The workers don't share the folder {store.url} with the dispatcher. "
+                "Mount it on every node, or use an s3:// store"
+            )
+        if stored and self._lease.kind == "repair":
+            # A relabel that was cut short leaves files that the dataset's spec doesn't name.
+            recorded = [label for label in get_args(Label) if file_name(index, label) in stored.files]
+            spec = spec.model_copy(update={"labels": list(dict.fromkeys(spec.labels + recorded))})
         if stored and self._lease.kind == "relabel":
             labels, rendered = renderer.label(spec, index), False
             drawn = time.perf_counter()

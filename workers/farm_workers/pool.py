@@ -1,8 +1,11 @@
 """Workers as Ray actors. Ray places and kills them; it retries nothing."""
 
 import math
+import secrets
 import time
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -14,6 +17,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from farm.dispatch.pool import Died, Report, Slot
 from farm.settings import Settings
+from farm.store.folder import PARTIAL_PREFIX
 from farm.work import Identity, Lease
 from farm_workers.slots import node_slots
 
@@ -24,6 +28,7 @@ class RayPool:
     def __init__(self, settings: Settings, worker_class: type, scratch: str | None = None) -> None:
         self._settings, self._scratch = settings, scratch
         self._actor_class: Any = ray.remote(worker_class)
+        self._name = secrets.token_hex(6)
         self._actors: dict[str, Any] = {}
         self._calls: dict[Any, str] = {}  # the worker behind each awaited answer
         self._nodes: dict[str, str] = {}  # by worker
@@ -62,6 +67,13 @@ class RayPool:
     def send(self, worker_id: str, lease: Lease) -> None:
         if lease.assets:
             lease = replace(lease, asset_cache_bytes=int(self._settings.asset_cache_gb * 1e9))
+        if self._settings.ray_address and Path(lease.location).is_absolute():
+            # Otherwise each node would make the folder on its own disk, and the files would go with the node.
+            marker = Path(lease.location, f"{PARTIAL_PREFIX}{self._name}")
+            with suppress(OSError):
+                marker.parent.mkdir(parents=True, exist_ok=True)
+                marker.touch()
+            lease = replace(lease, marker=str(marker))
         self._calls[self._actors[worker_id].run.remote(lease)] = worker_id
 
     def kill(self, worker_id: str) -> None:

@@ -1,6 +1,7 @@
 """Commands that make a dataset in a folder, or work on one."""
 
 import time
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -90,12 +91,17 @@ def verify(
     as_json: o.Json = False,
 ) -> None:
     """Find missing, truncated or altered files."""
+    from farm.datasets.manifest import DatasetError
+    from farm.errors import Conflict
     from farm_api.cli import output
 
     _one_of(location, job_id)
-    found = _verify(location, job_id)
-    if found.damage and repair:
-        output.note(f"Repairing {len(found.damage):,} damaged files.")
+    found = None
+    # A repair also restores a manifest, without which nothing can be verified.
+    with suppress(DatasetError, Conflict) if repair else nullcontext():
+        found = _verify(location, job_id)
+    if found is None or (found.damage and repair):
+        output.note(f"Repairing {len(found.damage):,} damaged files." if found else "Restoring the manifest.")
         if (job := _repair(location, job_id)) and not (as_json and job.state == "succeeded"):
             conclude(job, as_json)
         found = _verify(location, job_id)

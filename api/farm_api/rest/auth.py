@@ -11,7 +11,8 @@ from typing import Annotated, get_args
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from farm.views import Job, Role
+from farm.errors import Unavailable
+from farm.views import Job, Role, Token
 from farm_api.messages import Caller, Forbidden, Unauthorized
 from farm_api.rest.inputs import JobId
 from farm_api.service import Service
@@ -33,12 +34,21 @@ def same_secret(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(), expected.encode())
 
 
+def _look_up(service: Service, secret: str) -> Token | None:
+    try:
+        return service.tokens.authenticate(secret)
+    except (
+        Unavailable
+    ):  # Its cause names the database's host, which is not for a caller who is still unknown.
+        raise Unavailable("The database is unavailable") from None
+
+
 def identify(request: Request, secret: str | None) -> Caller:
     if not secret:
         raise Unauthorized("Send a token, as `Authorization: Bearer TOKEN`")
     if same_secret(secret, request.app.state.admin_token):
         caller = Caller(name="admin", role="admin")
-    elif token := request.app.state.service.tokens.authenticate(secret):
+    elif token := _look_up(request.app.state.service, secret):
         caller = Caller(name=token.name, role=token.role)
     else:
         raise Unauthorized("The token is unknown or revoked")
