@@ -6,16 +6,22 @@ from pathlib import Path
 
 import pytest
 
+from farm.assets.cache import Cache
+from farm.assets.library import Picks, fetching_from
 from farm.datasets.manifest import read_manifest
+from farm.errors import Conflict
+from farm.faces.streams import Stream
 from farm.service import Farm
 from farm.settings import Settings
+from farm.spec.job import JobSpec
 
+FIXTURES = Path(__file__).with_name("fixtures")
 ANNS_TOKEN = "farm_oFibI2_jGMLEQBA3gWki_7bRw4V6QcrOVJ1OlwZCGbg"  # It opens only this fixture.
 
 
 @pytest.fixture
-def farm(tmp_path):
-    dump = (Path(__file__).with_name("fixtures") / "schema-0001.sql").read_text()
+def farm(tmp_path, request):
+    dump = (FIXTURES / f"schema-{getattr(request, 'param', '0001')}.sql").read_text()
     with closing(sqlite3.connect(tmp_path / "ledger.db")) as database:
         database.executescript(dump.replace("/var/lib/facefarm", str(tmp_path)))
     with Farm(Settings(home=tmp_path)) as farm:
@@ -46,3 +52,20 @@ def test_its_unfinished_job_can_be_ended_as_its_own_release_described_it(farm):
 
     assert (job.state, job.counts.running, manifest.samples) == ("cancelled", 0, 2)
     assert (manifest.generator.release, manifest.spec["seed"]) == ("0.1.0", 3)
+
+
+@pytest.mark.parametrize("farm", ["0002"], indirect=True)
+def test_its_asset_is_still_held_credited_and_drawn(farm, tmp_path):
+    [job], [asset] = farm.jobs().items, farm.assets.page("rooms").items
+    farm.assets.store.create(f"sha256/{asset.id}", (FIXTURES / "asset-0002.npz").read_bytes())
+
+    with pytest.raises(Conflict, match=job.id):
+        farm.assets.remove("rooms", "hall")
+    farm.cancel(job.id)
+    credit = read_manifest(farm.store(job.id)).credits[-1]
+    assert (credit["asset"], credit["licence"], credit["sha256"]) == ("rooms/hall", "CC0-1.0", asset.id)
+
+    spec = farm.assets.pin(JobSpec.model_validate({"count": 1, "assets": job.spec["assets"]}))
+    with fetching_from(Cache(farm.assets.store, tmp_path / "cache", 0)):
+        photo = Picks(spec.assets).draw("background", Stream((0,)))
+    assert photo["pixels"].tolist() == [[[10, 20, 30]] * 3] * 2
