@@ -221,3 +221,8 @@ def test_a_colour_that_is_asked_for_is_given(fields, name, brightest):
     subject = Subject(hair={"style": "long", "grey": 0} | fields)
     assert subject.groom.attributes["hair_colour"] == name
     assert subject.strands(FaceClass.HAIR)[0].colours.mean(axis=(0, 1)).argmax() == brightest
+
+
+def test_a_beard_grows_where_fewer_guides_take_root_than_were_sown():
+    scene = generate(DatasetSpec(seed=1, size=32), 241)
+    assert any(group.face_class == FaceClass.BEARD for group in scene.set.strands)
