@@ -1,6 +1,7 @@
 """Keeps tests off the user's own farm and cloud account, and lends them real servers."""
 
 import os
+import signal
 import tempfile
 
 import pytest
@@ -71,3 +72,8 @@ def s3_url(s3):
 def store_url(request, tmp_path):
     """An empty store of each kind."""
     return request.getfixturevalue("s3_url") if request.param == "s3" else str(tmp_path / "store")
+
+
+def pytest_sessionstart():
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
