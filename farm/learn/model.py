@@ -142,7 +142,7 @@ def load_model(path: Path, device: Device = "cpu") -> Model:
         model.load_state_dict(safetensors.torch.load_file(file))
     except (safetensors.SafetensorError, KeyError, ValueError, RuntimeError):
         raise Invalid(f"{file} is damaged, or is not a model from `farm train`") from None
-    return model.to(choose_device(device), memory_format=torch.channels_last).eval()
+    return model.to(choose_device(device)).to(memory_format=torch.channels_last).eval()
 
 
 def export_onnx(model: Model, path: Path) -> None:
