@@ -44,7 +44,7 @@ class Settings(BaseSettings):
     """Cores for each CPU worker."""
     workers_per_gpu: Annotated[int, Field(ge=1, le=16)] = 1
     """Workers that share each GPU."""
-    worker_memory_gb: Annotated[float, Field(gt=0)] = 1.5
+    worker_memory_gb: Annotated[float, Field(gt=0)] = 1.8
     """Memory to allow for each worker. A node with too little runs fewer workers than it has cores."""
     asset_cache_gb: Annotated[float, Field(ge=0, le=1e6)] = 4
     """The most disk that each node's copies of uploaded assets may take, in its temporary folder."""
