@@ -177,7 +177,8 @@ class Beard:
             flyaways=0.02,
             kink=self._curl * float(np.interp(length, [0, 8, 40], [2.5, 1.2, 2])),
         )
-        which, streaks = nearest(leaders.places, follicles.places), stream.rng("streaks").normal(size=len(leaders))
+        which = nearest(leaders.places, follicles.places)
+        streaks = stream.rng("streaks").normal(size=len(leaders))
         # The chin goes grey first.
         streaks = 0.6 * streaks + 1.5 * ramp(np.abs(leaders.places[:, 0]), 45, 15) * (
             leaders.places[:, 1] < -85
