@@ -76,7 +76,7 @@ def late_over_early(farm: Farm, job_id: str, empty_url: str) -> float:
         cycle(young, young_job, 500)
         turns = [partial(cycle, farm, job_id, 10), partial(cycle, young, young_job, 10)]
         late, early = zip(*([seconds(turn) for turn in turns] for _ in range(100)), strict=True)
-    return statistics.median(late) / statistics.median(early)
+    return float(statistics.median(late) / statistics.median(early))
 
 
 class CrowdPool:

@@ -63,7 +63,7 @@ class Reference:
         ours, theirs = (np.float32(1 / 255) * pixels for pixels in (image, self.image))
         _, alike = structural_similarity(
             theirs, ours, channel_axis=2, data_range=1, gaussian_weights=True, full=True
-        )  # type: ignore[no-untyped-call]
+        )  # type: ignore[no-untyped-call, unused-ignore]
         flip = flip_evaluator.evaluate(theirs, ours, "LDR", applyMagma=False)[0]
         subject = self.segmentation != FaceClass.BACKGROUND
         face = subject & (self.segmentation < FaceClass.NECK)
