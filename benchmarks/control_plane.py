@@ -202,7 +202,7 @@ def main() -> None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             new_database = partial(_new_sqlite, folder)
             if database == "postgresql":
-                new_database = stack.enter_context(DurablePostgres()).new_database
+                new_database = stack.enter_context(DurablePostgres()).new_database  # type: ignore[no-untyped-call]
             found = measure(new_database, options.images, folder)
         figures = {name: round(value, 2) for name, value in found.items()}
         print(database, json.dumps(figures, indent=2, ensure_ascii=False))
@@ -210,7 +210,7 @@ def main() -> None:
 
 class DurablePostgres(Postgres):
     def command(self) -> list[Any]:
-        return [*super().command(), "-c", "fsync=on"]
+        return [*super().command(), "-c", "fsync=on"]  # type: ignore[no-untyped-call]
 
 
 if __name__ == "__main__":
