@@ -55,7 +55,7 @@ def test_it_asks_for_nodes_grows_onto_them_drains_and_lets_go(tmp_path, monkeypa
     [
         ({"CPU": 4, "memory": 64e9}, {}, [("cpu", 1, 0, False)] * 4),
         ({"CPU": 8, "memory": 64e9}, {"threads": 4}, [("cpu", 4, 0, False)] * 2),
-        ({"CPU": 64, "memory": 5e9}, {}, [("cpu", 1, 0, False)] * 3),
+        ({"CPU": 64, "memory": 5e9}, {"worker_memory_gb": 1.5}, [("cpu", 1, 0, False)] * 3),
         (
             {"CPU": 4, "GPU": 1, "memory": 64e9},
             {"workers_per_gpu": 2},
