@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from farm.spec.dataset import DatasetSpec, Label
 
+type Arrays = Mapping[str, NDArray[Any]]
+
 
 class PosedMesh(NamedTuple):
     vertices: NDArray[np.float32]  # (N, 3), camera space, metres
@@ -29,6 +31,7 @@ class Labels:
     landmarks: NDArray[np.float64]  # (70, 2)
     metadata: Mapping[str, Any]  # plain JSON values; the writer adds the device and the fingerprint
     extras: Mapping[Label, NDArray[Any] | PosedMesh] = field(default_factory=dict)
+    rig: Arrays | None = None  # the actor of a design or a sequence, which its first sample carries
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,12 @@ A snapshot is JSON that says what some collections held at one moment.
 
 import hashlib
 import io
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from farm.sample import Arrays as Arrays
 from farm.spec.assets import AssetKind
 from farm.views import View
-
-type Arrays = Mapping[str, NDArray[Any]]
 
 FOLDER = "assets"  # under the farm's store
 

@@ -3,6 +3,8 @@
 import io
 import json
 import re
+import zipfile
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,10 +13,20 @@ import OpenEXR
 from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
-from farm.sample import PosedMesh
+from farm.sample import Arrays, PosedMesh
 
 # What the decoders' libraries raise on bytes that aren't what they should be.
-UNREADABLE = (OSError, SyntaxError, ValueError, RuntimeError, LookupError, TypeError, EOFError)
+UNREADABLE = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    RuntimeError,
+    LookupError,
+    TypeError,
+    EOFError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 _PLY_HEADER = """\
 ply
@@ -84,6 +96,17 @@ def encode_npy(values: NDArray[Any]) -> bytes:
 
 def decode_npy(data: bytes) -> NDArray[Any]:
     return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
+
+
+def encode_npz(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def decode_npz(data: bytes) -> Arrays:
+    with np.load(io.BytesIO(data), allow_pickle=False) as file:
+        return dict(file)
 
 
 def encode_ply(mesh: PosedMesh) -> bytes:

@@ -39,6 +39,7 @@ KINDS = {
     "eye_parts": _png("_eye_parts.png"),
     "dense_landmarks": FileKind("_dense_landmarks.npy", codecs.encode_npy, codecs.decode_npy),
     "mesh": FileKind("_mesh.ply", codecs.encode_ply, codecs.decode_ply),
+    "rig": FileKind("_rig.npz", codecs.encode_npz, codecs.decode_npz),  # sample 0 of a design or a sequence
 }
 ALWAYS = ("image", "segmentation", "landmarks", "metadata")
 _KIND_OF_SUFFIX = {kind.suffix: name for name, kind in KINDS.items()}

@@ -123,7 +123,8 @@ def _label_values(spec: DatasetSpec, labels: Labels) -> dict[str, Any]:
     }
     if lacking := [label for label in spec.labels if label not in given]:
         raise BadSample(f"The renderer gave no {', '.join(lacking)}")
-    return {kind: given[kind] for kind in kinds_with(spec.labels) if kind != "image"}
+    values = {kind: given[kind] for kind in kinds_with(spec.labels) if kind != "image"}
+    return values | {"rig": labels.rig} if labels.rig else values
 
 
 def _stamped(labels: Labels, fingerprint: str, device: str) -> dict[str, Any]:
@@ -150,6 +151,8 @@ def _same_label(kind: str, theirs: bytes, ours: bytes) -> bool:
             return all(found[key] == made[key] for key in ("fingerprint", "device"))
         if kind == "mesh":
             found, made = found.vertices, made.vertices
+        if kind == "rig":
+            found, made = found["neutral"] + found["deltas"], made["neutral"] + made["deltas"]
         return bool(found.shape == made.shape and np.isclose(found, made, atol=1e-3).mean() > 0.999)
     except codecs.UNREADABLE:
         return False

@@ -2,37 +2,58 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from farm.designs.studio import studio_scene
 from farm.faces.rig import Body
-from farm.faces.scene import Attributes, Mesh, Set
-from farm.faces.stage.staging import Staging, set_stage
+from farm.faces.scene import Head, Set
+from farm.faces.scene import Scene as Scene
+from farm.faces.stage.staging import set_stage
 from farm.faces.streams import Stream
 from farm.faces.subject import SUBJECT_ASPECTS, Subject, build_subject
+from farm.faces.template import EXPRESSION_NAMES, template
+from farm.geometry.meshes import vertex_normals
 from farm.spec.dataset import DatasetSpec
 
 # Further views and lights of a person come next in a job, and get the very same arrays.
 _last_subject: dict[object, Subject] = {}
 
 
-@dataclass(frozen=True, eq=False)
-class Scene:
-    index: int
-    subject: int
-    set: Set
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Portrait(Scene):
     body: Body
-    anatomy: tuple[Mesh, ...]  # those of the set's meshes that are the person, the skin first
-    staging: Staging
-    attributes: Attributes
 
 
 def holds_subject(spec: DatasetSpec) -> bool:
-    """Whether a person's images all show the same meshes and strands."""
+    """Whether images in a row show the same meshes and strands."""
+    if spec.design:
+        return spec.run_length > 1
     return spec.variations.count > 1 and SUBJECT_ASPECTS.isdisjoint(spec.variations.vary)
+
+
+def _head(body: Body) -> Head:
+    face = template()
+    on_skin = body.vertices[face.landmarks]
+    return Head(
+        rotation=body.head_rotation,
+        origin=body.with_head(np.zeros(3)),
+        vertices=body.vertices,
+        triangles=face.triangles,
+        landmarks=np.concatenate([on_skin[:68], body.pupils, on_skin[68:]]),
+        normals=np.insert(vertex_normals(body.vertices, face.triangles)[face.landmarks], [68, 68], 0, axis=0),
+        eye_centres=np.array([body.with_eye(side, np.zeros(3)) for side in (0, 1)]),
+        sight=body.eye_rotations[..., 2] @ body.head_rotation.T,
+        gaze=body.expression.gaze,
+        expression=dict(zip(EXPRESSION_NAMES, body.expression.weights.tolist(), strict=True)),
+    )
 
 
 def generate(spec: DatasetSpec, index: int, *, scalp_strands: int | None = None) -> Scene:
     """`scalp_strands` replaces the number that suits the size, for benchmarks."""
     if spec.seed is None:
         raise ValueError("a scene needs a spec whose seed is set")
+    if spec.axes:
+        return studio_scene(spec, index)
     seed, number = spec.seed, index // spec.variations.count
 
     def streams(aspect: str) -> Stream:
@@ -49,6 +70,14 @@ def generate(spec: DatasetSpec, index: int, *, scalp_strands: int | None = None)
         subject = _last_subject[key] = build_subject(spec, streams, scalp_strands)
     staging = set_stage(spec, subject.body, subject.skin_colour, streams)
     meshes = (*subject.anatomy, *subject.clothes, *staging.occluders)
-    film_set = Set(meshes, subject.strands, staging.camera, staging.lighting)
-    attributes = {**subject.attributes, **staging.attributes}
-    return Scene(index, number, film_set, subject.body, subject.anatomy, staging, attributes)
+    return Portrait(
+        index=index,
+        subject=number,
+        set=Set(meshes, subject.strands, staging.camera, staging.lighting),
+        camera=staging.camera,
+        head=_head(subject.body),
+        anatomy=subject.anatomy,
+        staging=staging,
+        attributes={**subject.attributes, **staging.attributes},
+        body=subject.body,
+    )

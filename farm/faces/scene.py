@@ -5,13 +5,16 @@ lies between the eyes when the head is straight. Colours are linear RGB. Row 0 o
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol, Self
 
+import cv2
 import numpy as np
 
 from farm.classes import FaceClass
-from farm.geometry.arrays import Bytes, Floats, Ints
+from farm.geometry.arrays import Bytes, Floats, Ints, packed
+from farm.geometry.lens import Lens
+from farm.sample import Arrays
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +72,40 @@ class Camera:
     position: Floats  # (3,), in the world
     focus_distance: float = 1.0
     aperture_radius: float = 0.0  # metres
+    lens: Lens | None = None  # a calibration, which Cycles can't follow: it traces `pinhole`
+
+    @classmethod
+    def through(cls, lens: Lens, rotation: Floats, position: Floats) -> Self:
+        is_plain = lens == Lens.plain(lens.width, lens.height, lens.focal[0])
+        return cls(
+            lens.width, lens.height, max(lens.focal), rotation, position, lens=None if is_plain else lens
+        )
 
     @property
     def intrinsics(self) -> Floats:
-        return np.array(
-            [[self.focal_px, 0, (self.width - 1) / 2], [0, self.focal_px, (self.height - 1) / 2], [0, 0, 1]]
+        return (self.lens or Lens.plain(self.width, self.height, self.focal_px)).matrix
+
+    @property
+    def distortion(self) -> tuple[float, ...]:
+        return self.lens.distortion if self.lens else ()
+
+    @property
+    def pinhole(self) -> Self:
+        """The camera with no calibration that sees all that this one does."""
+        if not self.lens:
+            return self
+        width, height = (2 * int(reach * self.focal_px) + 7 for reach in self.lens.extent)
+        return replace(self, width=width, height=height, lens=None)
+
+    def expose(self, image: Floats) -> Floats:
+        """This camera's picture, from that of its `pinhole`."""
+        if not self.lens:
+            return image
+        places = packed(
+            np.nan_to_num(self.lens.pixel_rays * self.focal_px + self.pinhole.intrinsics[:2, 2], nan=-9)
         )
+        seen = cv2.remap(packed(image), places[..., 0], places[..., 1], cv2.INTER_CUBIC)
+        return packed(seen.clip(0, image.max(axis=(0, 1))))
 
     def from_world(self, points: Floats) -> Floats:
         result: Floats = (points - self.position) @ self.rotation.T
@@ -82,6 +113,8 @@ class Camera:
 
     def project(self, points: Floats) -> Floats:
         """The pixels of (..., 3) points in camera space."""
+        if self.lens:
+            return self.lens.pixels(points[..., :2] / points[..., 2:])
         result: Floats = self.focal_px * points[..., :2] / points[..., 2:] + self.intrinsics[:2, 2]
         return result
 
@@ -114,3 +147,40 @@ class Set:
 
 type Attributes = Mapping[str, str | float | bool]
 """What was drawn for an aspect, as it is written to a sample's JSON."""
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """What the labels tell of a head. Pairs are the right eye, then the left."""
+
+    rotation: Floats  # (3, 3), head to world
+    origin: Floats  # (3,)
+    vertices: Floats  # (N, 3)
+    triangles: Ints
+    landmarks: Floats  # (n, 3): the 68 iBUG points, the pupils, then the other dense landmarks
+    normals: Floats  # (n, 3), at those; zero at the pupils
+    eye_centres: Floats  # (2, 3)
+    sight: Floats  # (2, 3), directions
+    gaze: Floats  # (2, 2): yaw and pitch in the head, in degrees
+    expression: Mapping[str, float]
+
+
+class Darkroom(Protocol):
+    def develop(self, traced: Floats, segmentation: Bytes) -> Bytes:
+        """The finished image, from (H, W, 4) denoised, premultiplied light."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scene:
+    index: int
+    subject: int
+    set: Set
+    camera: Camera  # of the image and its labels; the set's is its pinhole
+    head: Head
+    anatomy: tuple[Mesh, ...]  # those of the set's meshes that are the person, the skin first
+    staging: Darkroom
+    attributes: Attributes
+    # For a design or a sequence:
+    notes: Mapping[str, Any] = field(default_factory=dict)  # further keys of the JSON
+    offset: tuple[Floats, Floats] | None = None  # the rotation vector and the translation from the rest pose
+    rig: Arrays | None = None

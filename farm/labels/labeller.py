@@ -7,10 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from farm.classes import FaceClass
-from farm.faces.generator import Scene
-from farm.faces.template import EXPRESSION_NAMES, template
+from farm.faces.scene import Scene
 from farm.geometry.arrays import Bools, Bytes, Floats
-from farm.geometry.meshes import vertex_normals
 from farm.imaging.projection import Projection
 from farm.labels import maps
 from farm.labels.checks import check_labels
@@ -44,34 +42,41 @@ def _visible(view: View, points: Floats, normals: Floats, segmentation: Bytes, d
 
 
 def _pose_and_gaze(scene: Scene) -> dict[str, Any]:
-    camera, body = scene.set.camera, scene.body
-    head = camera.rotation @ body.head_rotation
-    rotation = head @ FACING_CAMERA
+    camera, head = scene.camera, scene.head
+    rotation = camera.rotation @ head.rotation @ FACING_CAMERA
     roll, down, right = Rotation.from_matrix(rotation).as_euler("ZXY", degrees=True)
     gaze = {
         name: {
-            "origin": _plain(camera.from_world(body.with_eye(side, np.zeros(3)))),
-            "direction": _plain(head @ body.eye_rotations[side][:, 2]),
-            "yaw": _plain(body.expression.gaze[side, 0]),
-            "pitch": _plain(body.expression.gaze[side, 1]),
+            "origin": _plain(camera.from_world(head.eye_centres[side])),
+            "direction": _plain(camera.rotation @ head.sight[side]),
+            "yaw": _plain(head.gaze[side, 0]),
+            "pitch": _plain(head.gaze[side, 1]),
         }
         for side, name in enumerate(("right", "left"))
     }
     pose = {"yaw": -right, "pitch": -down, "roll": roll, "rotation": rotation}
-    pose["translation"] = camera.from_world(body.with_head(np.zeros(3)))
+    pose["translation"] = camera.from_world(head.origin)
     return {"head_pose": {name: _plain(value) for name, value in pose.items()}, "gaze": gaze}
 
 
+def _from_rest(scene: Scene) -> dict[str, Any]:
+    if scene.offset is None:
+        return {}
+    rotation, translation = map(_plain, scene.offset)
+    offset = {"rotation": rotation, "translation": translation}
+    return {"distortion": list(scene.camera.distortion), "offset": offset}
+
+
 def label_scene(spec: DatasetSpec, scene: Scene, view: View | None = None) -> Labels:
-    camera, body, face = scene.set.camera, scene.body, template()
-    view = view or View(Projection(camera, scene.set.meshes, scene.set.strands))
+    """A `view` of the set is used, unless the scene's camera has a calibration."""
+    camera, head = scene.camera, scene.head
+    if view is None or camera.lens:
+        view = View(Projection(camera, scene.set.meshes, scene.set.strands))
     segmentation, depth = maps.segmentation(view), maps.depth(view)
-    on_skin = body.vertices[face.landmarks]
-    dense = np.round(camera.from_world(np.concatenate([on_skin[:68], body.pupils, on_skin[68:]])), DECIMALS)
-    normals = np.insert(vertex_normals(body.vertices, face.triangles)[face.landmarks], [68, 68], 0, axis=0)
+    dense = np.round(camera.from_world(head.landmarks), DECIMALS)
     pixels, visible = (
         camera.project(dense),
-        _visible(view, dense, normals @ camera.rotation.T, segmentation, depth),
+        _visible(view, dense, head.normals @ camera.rotation.T, segmentation, depth),
     )
     corner = pixels[:68].min(axis=0)
     metadata = {
@@ -86,12 +91,14 @@ def label_scene(spec: DatasetSpec, scene: Scene, view: View | None = None) -> La
             "translation": _plain(camera.from_world(np.zeros(3))),
             "focus_distance": _plain(camera.focus_distance),
             "aperture_radius": _plain(camera.aperture_radius),
+            **_from_rest(scene),
         },
+        **scene.notes,
         "landmarks_3d": _plain(dense[:70]),
         "landmarks_visible": visible[:70].tolist(),
         "box": _plain(np.concatenate([corner, pixels[:68].max(axis=0) - corner])),
         **_pose_and_gaze(scene),
-        "expression": dict(zip(EXPRESSION_NAMES, _plain(body.expression.weights), strict=True)),
+        "expression": {name: _plain(weight) for name, weight in head.expression.items()},
         "attributes": {
             name: _plain(v) if isinstance(v, float) else v for name, v in scene.attributes.items()
         },
@@ -107,11 +114,10 @@ def label_scene(spec: DatasetSpec, scene: Scene, view: View | None = None) -> La
         "face_parts": lambda: maps.segmentation(View(Projection(camera, scene.anatomy, brows))),
         "dense_landmarks": lambda: np.column_stack([pixels, dense, visible]),
         "mesh": lambda: PosedMesh(
-            camera.from_world(body.vertices).astype(np.float32), face.triangles.astype(np.int32)
+            camera.from_world(head.vertices).astype(np.float32), head.triangles.astype(np.int32)
         ),
     }
-    labels = Labels(
-        segmentation, pixels[:70].astype(np.float64), metadata, {name: makers[name]() for name in spec.labels}
-    )
+    extras = {name: makers[name]() for name in spec.labels}
+    labels = Labels(segmentation, pixels[:70].astype(np.float64), metadata, extras, scene.rig)
     check_labels(labels, depth, visible[:70])
     return labels

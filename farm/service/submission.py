@@ -39,7 +39,7 @@ def new_job(spec: JobSpec, kind: JobKind, root: Store, now: float, *, private: b
         budget=spec.budget.model_dump(exclude_none=True),
         priority=spec.priority,
         max_workers=spec.max_workers,
-        subject_size=dataset.variations.count,
+        subject_size=dataset.run_length,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
-from farm.spec.base import SpecModel
+from farm.spec.base import SpecModel, omitted
 from farm.spec.distributions import Choice
 
 AssetKind = Literal[
@@ -54,6 +54,8 @@ class AssetsSpec(SpecModel):
     """Recordings, of which a frame is drawn."""
     identity: Collections = None
     """Bases from `farm assets fit-identity`."""
+    rig: Collections = omitted()
+    """The blendshape rig that is the actor of a design or a sequence."""
     snapshot: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
     """What the collections held when the job was submitted. The farm records it; give it to repeat a job."""
 

@@ -1,6 +1,8 @@
 """The model that every part of a spec extends."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class SpecModel(BaseModel):
@@ -14,3 +16,8 @@ class SpecModel(BaseModel):
         use_attribute_docstrings=True,
         validate_default=True,
     )
+
+
+def omitted() -> Any:
+    """The default of a field that is in no dump, and so in no fingerprint, unless it is used."""
+    return Field(default=None, exclude_if=lambda value: value is None)

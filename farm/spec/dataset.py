@@ -2,11 +2,13 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from farm.designs.grid import Cell, Grid, parse_design
 from farm.spec.assets import AssetsSpec
-from farm.spec.base import SpecModel
-from farm.spec.expression import ExpressionSpec, GazeSpec, PoseSpec
+from farm.spec.base import SpecModel, omitted
+from farm.spec.design import AxesSpec, Design, DownsampleSpec, SequenceSpec
+from farm.spec.expression import EXPRESSION_NAMES, ExpressionSpec, GazeSpec, PoseSpec
 from farm.spec.hair import BeardSpec, BrowsSpec, HairSpec, LashesSpec
 from farm.spec.person import EyesSpec, IdentitySpec, MakeupSpec, SkinSpec
 from farm.spec.stage import BackgroundSpec, CameraSpec, FilmSpec, LightSpec, OccluderSpec
@@ -43,6 +45,14 @@ class VariationsSpec(SpecModel):
     """What is drawn again for each image. Everything else is held. `hair` includes beard, brows and lashes."""
 
 
+def grid_of(design: str | None, axes: AxesSpec | None, assets: AssetsSpec | None) -> Grid | None:
+    """None without a design, and until the farm has counted the shapes of a brought rig."""
+    if not design or not axes or (axes.expression.count is None and assets and assets.rig):
+        return None
+    expressions = axes.expression.count or len(EXPRESSION_NAMES) + 1
+    return Grid(parse_design(design), (expressions, axes.viewpoint.count, axes.illumination.count))
+
+
 class DatasetSpec(SpecModel):
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] | None = None
     """Decides every face. If left out, one is drawn and recorded."""
@@ -71,7 +81,45 @@ class DatasetSpec(SpecModel):
     background: BackgroundSpec = BackgroundSpec()
     occluder: OccluderSpec = OccluderSpec()
     film: FilmSpec = FilmSpec()
-    assets: AssetsSpec | None = Field(default=None, exclude_if=lambda assets: assets is None)
+    assets: AssetsSpec | None = omitted()
+
+    design: Design | None = omitted()
+    """Renders one actor along `axes`: a union of them and of their cross products, as in `ExI,V`."""
+    downsample: DownsampleSpec | None = omitted()
+    sequence: SequenceSpec | None = omitted()
+    axes: AxesSpec | None = omitted()
+
+    @field_validator("axes")
+    @classmethod
+    def _usual_axes(cls, axes: AxesSpec | None, info: ValidationInfo) -> AxesSpec | None:
+        return axes or (AxesSpec() if info.data.get("design") or info.data.get("sequence") else None)
+
+    @model_validator(mode="after")
+    def _one_kind_of_job(self) -> Self:
+        if self.design and self.sequence:
+            raise ValueError("give a `design` or a `sequence`, not both")
+        if self.axes and not (self.design or self.sequence):
+            raise ValueError("`axes` needs a `design`, such as ExI,V, or a `sequence`")
+        if self.downsample and not self.design:
+            raise ValueError("`downsample` needs a `design`")
+        return self
+
+    @property
+    def grid(self) -> Grid | None:
+        return grid_of(self.design, self.axes, self.assets)
+
+    @property
+    def run_length(self) -> int:
+        """How many images in a row show one person or one expression."""
+        if grid := self.grid:
+            return grid.run((self.downsample and self.downsample.count) or grid.size)
+        return self.variations.count
+
+    def cell(self, index: int) -> Cell:
+        assert self.grid and self.seed is not None
+        if self.downsample and self.downsample.count:
+            return self.grid.cells(self.downsample.count, self.seed)[index]
+        return self.grid.cell(index)
 
     def with_snapshot(self, digest: str | None) -> Self:
         return self.model_copy(

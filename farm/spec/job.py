@@ -1,11 +1,12 @@
 """A job: a dataset's spec, how many images of it, and how the farm should treat the work."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from farm.spec.base import SpecModel
-from farm.spec.dataset import DatasetSpec
+from farm.spec.dataset import DatasetSpec, grid_of
+from farm.spec.design import MOST_DRAWN, DownsampleSpec, Limit
 
 MAX_COUNT = 1_000_000_000
 
@@ -14,7 +15,6 @@ Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 Priority = Annotated[int, Field(ge=-100, le=100)]
 WorkerCap = Annotated[int, Field(ge=1, le=100_000)]
-Limit = Annotated[float, Field(gt=0, le=1e12)]
 
 
 class Budget(SpecModel):
@@ -30,7 +30,7 @@ class Budget(SpecModel):
 
 class JobSpec(DatasetSpec):
     count: Count
-    """How many images to render."""
+    """How many images to render. A design needs none, and is downsampled to one that is below its size."""
     name: Name = ""
     """A label for people. It changes no file."""
     priority: Priority = 0
@@ -42,9 +42,33 @@ class JobSpec(DatasetSpec):
     budget: Budget = Budget()
     """The job pauses at its budget, and goes on when that is raised."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _whole_design(cls, given: Any) -> Any:
+        return {"count": MAX_COUNT} | given if isinstance(given, dict) and given.get("design") else given
+
+    @field_validator("count")
+    @classmethod
+    def _within_design(cls, count: int, info: ValidationInfo) -> int:
+        """MAX_COUNT stands for all of a design, until its size is known."""
+        design, downsample = info.data.get("design"), info.data.get("downsample")
+        if not (grid := grid_of(design, info.data.get("axes"), info.data.get("assets"))):
+            return count
+        if grid.size < count < MAX_COUNT:
+            raise ValueError(
+                f"{design} has {grid.size:,} images. Leave `count` out, or give its axes more points"
+            )
+        count = min(count, grid.size, (downsample and downsample.count) or count)
+        if MOST_DRAWN < count < grid.size:
+            raise ValueError(f"a design can be downsampled to {MOST_DRAWN:,} images at most")
+        return count
+
     def dataset(self) -> DatasetSpec:
-        """Just the part that decides what the files hold."""
-        return DatasetSpec(**{field: getattr(self, field) for field in DatasetSpec.model_fields})
+        """Just the part that decides what the files hold, which a downsampled design's count does."""
+        fields = {field: getattr(self, field) for field in DatasetSpec.model_fields}
+        if grid := self.grid:
+            fields["downsample"] = DownsampleSpec(count=self.count) if self.count < grid.size else None
+        return DatasetSpec(**fields)
 
 
 class JobChanges(SpecModel):

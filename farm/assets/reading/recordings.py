@@ -13,34 +13,24 @@ from farm.assets.reading.common import Converted, Source, decoding
 from farm.errors import Invalid
 from farm.faces.template import template
 from farm.geometry.arrays import Floats
-from farm.spec.expression import EXPRESSION_NAMES
+from farm.spec.shape_names import HALVES, SHAPES, plain_name
 
 MOST_BYTES = 100 << 20
 MOST_FRAMES = 108_000  # half an hour at 60 frames a second
 FEWEST_TO_FIND_REST = 60
 MOST_AT_REST = 0.3
 
-_SHAPES = {name.lower(): number for number, name in enumerate(EXPRESSION_NAMES)}
-# Some rigs split these in two.
-_HALVES = {name + side: _SHAPES[name] for name in ("browinnerup", "cheekpuff") for side in ("left", "right")}
 _UNUSED = re.compile(r"(timecode|time|frame|blendshapecount|(head|lefteye|righteye)(yaw|pitch|roll))?")
 _SUMMARY = re.compile(
     r"\s*((grand |sub)?totals?|sum|average|mean|min|max)\b", re.IGNORECASE
 )  # a spreadsheet's
-_GAZE = [number for name, number in _SHAPES.items() if name.startswith("eyelook")]
-
-
-def _plain(heading: str) -> str:
-    """`Eye Blink_L`, `EyeBlinkL` and `eyeBlinkLeft` alike."""
-    text = re.sub(r"[^a-z0-9]", "", heading.lower())
-    sided = text[:-1] + {"l": "left", "r": "right"}.get(text[-1:], "")
-    return sided if text.endswith(("l", "r")) and (sided in _SHAPES or sided in _HALVES) else text
+_GAZE = [number for name, number in SHAPES.items() if name.startswith("eyelook")]
 
 
 def _find_header(text: str) -> tuple[str, int]:
     """The separator under which one of the first rows names most shapes, and that row's place."""
     candidates = [
-        (sum(_plain(cell) in _SHAPES for cell in row), -place, separator)
+        (sum(plain_name(cell) in SHAPES for cell in row), -place, separator)
         for separator in "|\t;,"
         for place, line in enumerate(islice(io.StringIO(text[:65536], newline=None), 30))
         for row in [line.split(separator)]
@@ -69,10 +59,10 @@ def _read_table(text: str) -> tuple[Floats, int, list[str]]:
     separator, place = _find_header(text)
     rows = csv.reader(islice(io.StringIO(text, newline=None), place, None), delimiter=separator)
     header = next(rows)
-    names = [_plain(heading) for heading in header]
+    names = [plain_name(heading) for heading in header]
     columns = defaultdict(list)
     for column, name in enumerate(names):
-        if (shape := _SHAPES.get(name, _HALVES.get(name))) is not None:
+        if (shape := SHAPES.get(name, HALVES.get(name))) is not None:
             if name in names[:column]:
                 raise Invalid(f"two columns are named {header[column].strip()}")
             columns[shape].append(column)
@@ -93,7 +83,7 @@ def _read_table(text: str) -> tuple[Floats, int, list[str]]:
             raise Invalid(f"it has more than {MOST_FRAMES:,} frames. Split it")
     if not frames:
         raise Invalid("it has a header and no frames")
-    table, weights = np.array(frames), np.zeros((len(frames), len(_SHAPES)), np.float32)
+    table, weights = np.array(frames), np.zeros((len(frames), len(SHAPES)), np.float32)
     for shape, group in columns.items():
         weights[:, shape] = table[:, [wanted.index(column) for column in group]].mean(axis=1)
     unknown = [

@@ -30,6 +30,7 @@ EFFORTS: dict[Quality, Effort] = {
     "standard": Effort(8, Network.HIGH),
     "high": Effort(64, Network.HIGH),
 }
+ACTOR_DRAFT = Effort(2, Network.FAST)  # enough for a bare head whose skin scatters no light
 
 
 @contextmanager
@@ -55,7 +56,7 @@ class CyclesRenderer:
 
     def render(self, spec: DatasetSpec, index: int) -> Sample:
         seconds: dict[str, float] = {}
-        effort = EFFORTS[spec.quality]
+        effort = ACTOR_DRAFT if spec.axes and spec.quality == "draft" else EFFORTS[spec.quality]
         with _timed(seconds, "generate"):
             scene = generate(spec, index)
             camera = scene.set.camera
@@ -66,10 +67,10 @@ class CyclesRenderer:
             guides = painter.finish()
         with _timed(seconds, "trace"):
             traced = self.tracer.trace(scene.set, effort.samples, index, keep=holds_subject(spec))
-            check_trace(
-                traced, labels.segmentation, camera.focal_px * camera.aperture_radius / camera.focus_distance
-            )
+            blur_px = camera.focal_px * camera.aperture_radius / camera.focus_distance
+            check_trace(scene.camera.expose(traced), labels.segmentation, blur_px)
         with _timed(seconds, "develop"):
             light = self._denoiser.denoise(traced[..., :3], guides.albedo, guides.normal, effort.network)
-            image = scene.staging.develop(np.dstack([light, guides.coverage]), labels.segmentation)
+            exposed = scene.camera.expose(np.dstack([light, guides.coverage]))
+            image = scene.staging.develop(exposed, labels.segmentation)
         return Sample(image, labels, seconds)
