@@ -17,7 +17,7 @@ from farm.geometry.meshes import triangulate
 from farm.geometry.subdivision import catmull_clark
 from tools import bake_surface as surface
 from tools.bake_expression import expression_shape
-from tools.bake_identity import broad_shapes, brow_slides, detail_components
+from tools.bake_identity import broad_shapes, detail_components, drawn_components
 from tools.makehuman import MakeHuman
 
 LOWEST_Y = 0.16  # about the waist
@@ -114,7 +114,7 @@ def bake(source: MakeHuman) -> dict[str, Any]:
         "quads": quads,
         "tongue_quads": tongue_quads,
         "broad_shapes": packed(broad_shapes(source, lambda shape: refine[landmarks] @ shape[skin])),
-        "detail_shapes": packed(np.concatenate([detail_components(source), brow_slides(source)])),
+        "detail_shapes": packed(np.concatenate([detail_components(source), drawn_components(source)])),
         "expression_shapes": expressions,
         "skin_weights": refine
         @ np.stack([source.weights(bone)[skin] for bone in ("neck_01", "head")], axis=1),

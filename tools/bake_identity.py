@@ -108,16 +108,27 @@ EVERY_HEAD = {
     "nose/nose-scale-depth-incr": 0.1,
 }  # fmt: skip
 # Brows lie differently on like skulls. These slide the skin, and so hair and landmarks together: the (x, y) of the
-# middle of each slide and its standard deviation there, in millimetres on the left half of the face.
+# middle of each slide and its standard deviation there, in millimetres on the left half of the face, then its
+# mean in standard deviations.
 BROW_SLIDES = (
-    ((13, 15), (1.9, 0)),
-    ((13, 15), (0, 1.3)),
-    ((34, 20), (0, 1.4)),
-    ((52, 16), (0, 1.8)),
-    ((52, 16), (1.2, 0)),
+    ((13, 15), (2.4, 0), 0),
+    ((13, 15), (0, 1.7), 0.6),
+    ((34, 20), (0, 1.6), 0.6),
+    ((52, 16), (0, 1.9), -1.0),
+    ((52, 16), (1.8, 0), 2.8),
+)
+# MakeHuman's faces are narrower than people's, and more alike in outline. Each of these moves what lies farther
+# from the middle than the first span of x, and within the four heights: none, full, full, none. Then come its
+# standard deviation as (x, y), and its mean, as above.
+PROPORTIONS = (
+    ((36, 72), (-150, -70, 10, 160), (2.3, 0), 1.0),  # the whole face's width
+    ((14, 60), (-170, -100, -65, -15), (2.4, 0), 1.1),  # the jaw's
+    ((-2, -1), (-260, -112, -106, -78), (0, -2.2), 0.9),  # the chin's length
+    ((-2, -1), (-260, -112, -56, -44), (0, -1.2), 1.0),  # from nose to mouth
+    ((-2, -1), (-260, -112, -45, -8), (0, -1.4), -0.2),  # from eyes to nose
 )
 CORRECTION_BY_STAGE = {"baby": 0.2, "child": 0.45, "young": 1.0, "old": 1.0}
-DETAIL_SCALE = 0.68
+DETAIL_SCALE = 0.75
 
 
 def _shape(source: MakeHuman, name: str) -> Floats:
@@ -151,12 +162,13 @@ def _correction(
 def broad_shapes(source: MakeHuman, landmarks: Callable[[Floats], Floats]) -> Floats:
     """In the order in which `farm.faces.identity` weighs them."""
     kinds = []
+    means = np.tensordot([row[-1] for row in (*BROW_SLIDES, *PROPORTIONS)], drawn_components(source), 1)
     for ancestry, sex in product(ANCESTRIES, SEXES):
         folder = f"macrodetails/{ancestry.replace('european', 'caucasian')}-{sex}"
         adult = source.vertices + source.target(f"{folder}-young")
         correction = _correction(source, adult, np.array(MEAN_SPANS[ancestry, sex]), landmarks)
         kinds += [
-            source.target(f"{folder}-{stage}") + CORRECTION_BY_STAGE[stage] * correction
+            source.target(f"{folder}-{stage}") + CORRECTION_BY_STAGE[stage] * correction + means
             for stage in AGE_STAGES
         ]
     builds = [
@@ -166,12 +178,31 @@ def broad_shapes(source: MakeHuman, landmarks: Callable[[Floats], Floats]) -> Fl
     return np.array([*kinds, *builds, _blend(source, AGEING), _blend(source, FULLNESS)])
 
 
-def brow_slides(source: MakeHuman) -> Floats:
-    x, y, z = (source.vertices - source.joint("l-eye") * (0, 1, 1)).T * 1000
+def _millimetres(source: MakeHuman) -> Floats:
+    """(3, N), from the point between the eyes."""
+    return (source.vertices - source.joint("l-eye") * (0, 1, 1)).T * 1000
+
+
+def _proportions(source: MakeHuman) -> Floats:
+    x, y, _ = _millimetres(source)
+    shapes = []
+    for sideways, (lowest, low, high, highest), (across, up), _ in PROPORTIONS:
+        strength = ramp(np.abs(x), *sideways) * ramp(y, lowest, low) * ramp(y, highest, high)
+        shapes.append(strength[:, None] * np.c_[across * np.sign(x), np.full_like(x, up), np.zeros_like(x)])
+    return np.array(shapes) / 1000
+
+
+def drawn_components(source: MakeHuman) -> Floats:
+    """Shapes that MakeHuman's sliders lack. Each takes a standard normal weight."""
+    return np.concatenate([_brow_slides(source), _proportions(source)])
+
+
+def _brow_slides(source: MakeHuman) -> Floats:
+    x, y, z = _millimetres(source)
     normals = vertex_normals(source.vertices, triangulate(source.quads[source.groups == "body"]))
     movable = normals.any(axis=1) * ramp(y, 6, 14) * ramp(z, -35, -15)
     slides = []
-    for (at_x, at_y), (across, up) in BROW_SLIDES:
+    for (at_x, at_y), (across, up), _ in BROW_SLIDES:
         strength = movable * np.exp(-(((np.abs(x) - at_x) / 15) ** 2) - ((y - at_y) / 20) ** 2)
         push = (
             strength[:, None] * np.c_[across * np.tanh(x / 6), np.full_like(x, up), np.zeros_like(x)] / 1000

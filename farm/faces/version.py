@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 # Raise it whenever any spec, seed and index would give another scene.
-GENERATOR_VERSION = 1
+GENERATOR_VERSION = 2
 
 DATA_FOLDER = Path(__file__).with_name("data")
 

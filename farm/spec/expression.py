@@ -27,8 +27,8 @@ ExpressionKind = Literal[
 
 class ExpressionSpec(SpecModel):
     kind: Choice[ExpressionKind] = {
-        "neutral": 27, "smile": 14, "grin": 20, "laugh": 5, "talk": 15, "surprise": 2, "frown": 2.5, "sad": 1.5,
-        "disgust": 1, "squint": 2, "blink": 2, "shout": 1, "range_of_motion": 7,
+        "neutral": 22, "smile": 12, "grin": 24, "laugh": 10, "talk": 13, "surprise": 3, "frown": 2, "sad": 1.5,
+        "disgust": 1, "squint": 2.5, "blink": 2, "shout": 2, "range_of_motion": 5,
     }  # fmt: skip
     """`grin` shows the teeth, `range_of_motion` is a frame of a sequence of extremes, and `none` is the rest face."""
     intensity: Annotated[Number, within(0, 1)] = [0.7, 1.0]

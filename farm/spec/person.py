@@ -12,12 +12,12 @@ Share = Annotated[Number, within(0, 1)]
 
 
 class IdentitySpec(SpecModel):
-    age: Annotated[Number, within(4, 95)] = Normal(mean=34, sd=21, min=6, max=88)
+    age: Annotated[Number, within(2, 95)] = Normal(mean=29, sd=23, min=2, max=88)
     """Years."""
     sex: Choice[Sex] = ["female", "male"]
     ancestry: Choice[Ancestry] = {"african": 22, "asian": 23, "european": 30, "mixed": 25}
     """Which of the model's three groups of head shapes leads. Every head is a blend; in `mixed` none leads."""
-    weight: Share = Normal(mean=0.48, sd=0.22)
+    weight: Share = Normal(mean=0.56, sd=0.25)
     """From 0, very thin, to 1, very heavy."""
     distinctiveness: Annotated[Number, within(0, 1.5)] = 1.0
     """Scales a head's departure from the average of its age, sex, ancestry and weight."""

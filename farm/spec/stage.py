@@ -39,7 +39,7 @@ class CameraSpec(SpecModel):
     """At 1 the head, or the eye, fills about two thirds of the shorter side, whatever its real size."""
     shift: Annotated[Number, within(-0.3, 0.3)] = Normal(mean=0, sd=0.025, min=-0.07, max=0.07)
     """How far right, and how far down, of the centre the subject is, as a share of the shorter side."""
-    distance: Number = Normal(mean=0.9, sd=0.6, min=0.45, max=2.5)
+    distance: Number = Normal(mean=1.2, sd=1.1, min=0.45, max=4)
     """Metres to the face, 0.3 to 10. For `eye` the least is 0.025 and the default is [0.04, 0.06]."""
     depth_of_field: Chance = 1.0
     """The chance that the lens blurs what is not as far away as the eyes. For `eye` the default is 0."""
@@ -72,19 +72,19 @@ class LightSpec(SpecModel):
         "night": 1, "studio": 1, "sunrise": 2, "sunset": 2,
     }  # fmt: skip
     """Which of Blender's HDRIs, when the kind is `hdri`."""
-    azimuth: Annotated[Number, within(-180, 180)] = Normal(mean=0, sd=52)
+    azimuth: Annotated[Number, within(-180, 180)] = Normal(mean=0, sd=48)
     """Degrees from the front to the main light, towards the subject's left."""
-    elevation: Annotated[Number, within(-60, 90)] = Normal(mean=31, sd=14, min=-5, max=65)
+    elevation: Annotated[Number, within(-60, 90)] = Normal(mean=27, sd=16, min=-10, max=65)
     """Degrees from the horizon up to the main light. An HDRI keeps its own."""
     hardness: Share = Normal(mean=0.4, sd=0.3)
     """From 0, a broad main light with pale shadows, to 1, a small one with deep shadows."""
-    temperature: Annotated[Number, within(2000, 12000)] = Normal(mean=5600, sd=1200, min=2900, max=9000)
+    temperature: Annotated[Number, within(2000, 12000)] = Normal(mean=5200, sd=1400, min=2700, max=9000)
     """Kelvin of the main light. An HDRI is tinted by it, and is unchanged at 6500."""
-    fill: Share = Normal(mean=0.52, sd=0.14, min=0.25, max=0.8)
+    fill: Share = Normal(mean=0.56, sd=0.25, min=0.08, max=0.95)
     """A soft light is added until the front gets this share of what the brightest side gets. 0 adds none."""
     lamps: Chance = 0.35
     """The chance of one or two more lamps, beside or behind the subject; some are coloured."""
-    flash: Chance = 0.06
+    flash: Chance = 0.2
     """The chance of a flash on the camera."""
 
 
@@ -101,7 +101,7 @@ class BackgroundSpec(SpecModel):
 
 class OccluderSpec(SpecModel):
     kind: Choice[OccluderKind] = {
-        "none": 92, "chin_rest": 1.5, "cover_mouth": 1, "cheek": 1, "wave": 1, "phone": 1, "cup": 1,
+        "none": 90, "chin_rest": 2.5, "cover_mouth": 1.5, "cheek": 1.5, "wave": 1, "phone": 1, "cup": 1,
         "microphone": 1.5,
     }  # fmt: skip
     """A hand near the face, and what it does or holds. Its class is 255, ignore."""
@@ -111,13 +111,13 @@ class OccluderSpec(SpecModel):
 class FilmSpec(SpecModel):
     """What the camera makes of the light. None of it moves a pixel."""
 
-    exposure: Annotated[Number, within(-5, 5)] = Normal(mean=0, sd=0.25, min=-0.7, max=0.35)
+    exposure: Annotated[Number, within(-5, 5)] = Normal(mean=0, sd=0.42, min=-1, max=1.1)
     """Stops above the exposure that suits the face."""
-    white_balance: Share = Normal(mean=0.8, sd=0.15, min=0.45)
+    white_balance: Share = Normal(mean=0.72, sd=0.25, min=0.2)
     """How much of the light's colour is corrected, from 0, none, to 1, all."""
-    contrast: Annotated[Number, within(0.5, 2)] = [1.1, 1.36]
+    contrast: Annotated[Number, within(0.5, 2)] = [1.15, 1.6]
     """The tone curve's slope at the skin's brightness; 1 is linear."""
-    saturation: Annotated[Number, within(0, 2)] = Normal(mean=1, sd=0.08, min=0.75, max=1.2)
+    saturation: Annotated[Number, within(0, 2)] = Normal(mean=1.22, sd=0.2, min=0.7, max=1.7)
     """0 is black and white, and 1 is natural."""
     sharpening: Annotated[Number, within(0, 2)] = [0.1, 0.55]
     """The strength of an unsharp mask about a pixel wide."""

@@ -7,13 +7,14 @@ from farm.faces.rig import Body
 from farm.faces.scene import Attributes, Camera
 from farm.faces.streams import Stream
 from farm.faces.template import template
-from farm.geometry.arrays import Floats
+from farm.geometry.arrays import Floats, mix
 from farm.spec.dataset import DatasetSpec
 
 # What the frame's shorter side spans at zoom 1, in metres, for a head of the template's size.
 PORTRAIT_FIELD = 0.335
 EYE_FIELD = 0.035
 PORTRAIT_AIM = np.array([0, -0.016, -0.035])
+FACE_AIM = np.array([0, -0.036, -0.005])
 SENSOR_SIDE = 0.024  # the shorter side of a full-frame sensor
 
 
@@ -52,8 +53,8 @@ def place_camera(spec: DatasetSpec, body: Body, stream: Stream) -> tuple[Camera,
         up = body.head_rotation[:, 1]  # it is worn on the head
     else:
         scale = head_scale(body)
-        # As zoom crops the head, the aim moves forward to the face.
-        aim = body.with_head(scale * (PORTRAIT_AIM + np.array([0, -0.01, 0.035]) * np.clip(zoom - 1.2, 0, 1)))
+        # As zoom crops the head, the aim moves to the face, so the crown leaves the frame before the chin.
+        aim = body.with_head(scale * mix(PORTRAIT_AIM, FACE_AIM, np.clip((zoom - 1.15) / 0.45, 0, 1)))
         field, depth, sharp = PORTRAIT_FIELD * scale, distance + 0.035, body.pupils
         up = np.array([0.0, 1.0, 0.0])
     rotation, field = _orient(body, yaw, pitch, roll, up), field / zoom

@@ -36,7 +36,7 @@ def draw_film(spec: FilmSpec, stream: Stream) -> Film:
 
 def skin_level(skin_colour: Floats) -> float:
     """How bright the lit side of a face should come out. Dark skin is opened up, and stays the darker."""
-    return float(0.8 * luminance(skin_colour) ** 0.72)
+    return float(0.93 * luminance(skin_colour) ** 0.72)
 
 
 def balance(film: Film, illuminant: Floats) -> Floats:
@@ -58,7 +58,7 @@ def meter(face: Floats, skin_colour: Floats, incident: float) -> float:
         return expected
     lit = max(float(np.quantile(luminance(face), 0.75)), 1e-9)
     brightest = max(float(np.quantile(face.max(axis=1), 0.97)), 1e-9)
-    return min(level / lit, 2.5 * expected, 1.5 * level**0.5 / brightest)
+    return min(level / lit, 2.5 * expected, 1.6 * level**0.5 / brightest)
 
 
 def _tone_curve(contrast: float, pivot: float) -> Floats:
