@@ -1,9 +1,8 @@
-# Training images for one actor's helmet camera: the best design of Synthetic Prior Design.
+# Training images for one actor's helmet camera, in the best design of Synthetic Prior Design.
 # Every expression in every light, and the neutral face from every viewpoint: 73 × 75 + 72 = 5,547 images.
 seed: 9
-size: [720, 1280]
+quality: draft
 design: ExI,V
-identity: {age: 38}
 axes:
   expression: {count: 73}
   viewpoint:

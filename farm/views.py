@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from farm.spec.job import Budget, Device
 
@@ -230,6 +230,13 @@ class Overview(View):
     usage: Usage
 
 
+class DesignEstimate(View):
+    design: str
+    count: int
+    seconds: float
+    usage: Spend
+
+
 class Estimate(View):
     count: int
     seconds: float
@@ -241,6 +248,8 @@ class Estimate(View):
     currency: str
     based_on: int
     """How many images of this kind the farm has timed."""
+    designs: list[DesignEstimate] = Field(default=[], exclude_if=lambda designs: not designs)
+    """For a spec with a design: that and the paper's, each whole and along the same axes."""
 
 
 class Token(View):

@@ -113,6 +113,19 @@ class Catalogue:
                 self.store.delete(stored.thumbnail_key(found.id))
         return found
 
+    def snapshot(self, spec: AssetsSpec) -> Snapshot:
+        """What a job would draw from. It changes nothing."""
+        with self._ledger.read() as connection:
+            return holds.snapshot(connection, spec.snapshot or "") or _take_snapshot(connection, spec)
+
+    def load(self, asset_id: str) -> stored.Arrays:
+        with suppress(Missing):
+            if stored.content_hash(data := self.store.get(stored.content_key(asset_id))) == asset_id:
+                return stored.unpack(data)
+        raise Conflict(
+            f"The asset {asset_id[:12]} is missing from the store, or damaged there. Add it again."
+        )
+
     def pin[Spec: DatasetSpec](self, spec: Spec) -> Spec:
         """The spec with a snapshot of its collections, which is then in the ledger and the store."""
         if spec.assets is None:

@@ -63,21 +63,27 @@ def read_head(path: Path) -> tuple[Floats, Ints]:
 
 
 def read_landmarks(path: Path, vertices: Floats) -> Floats:
-    """68 vertex numbers from 0, or 68 points, set apart by spaces, commas or JSON's brackets."""
-    words = re.split(r"[\s,;\[\]]+", path.read_text(encoding="utf-8-sig", errors="replace"))
+    return parse_landmarks(path.read_bytes(), vertices, str(path))
+
+
+def parse_landmarks(data: bytes, vertices: Floats | None, name: str) -> Floats:
+    """68 points, or 68 numbers of `vertices` from 0, set apart by spaces, commas or JSON's brackets."""
+    words = re.split(r"[\s,;\[\]]+", data.decode("utf-8-sig", "replace"))
     try:
         numbers = np.array(list(filter(None, words)), float)
     except ValueError as error:
-        raise Invalid(f"{path} must hold numbers alone: {error}") from None
+        raise Invalid(f"{name} must hold numbers alone: {error}") from None
     if len(numbers) == 68 * 3 and np.isfinite(numbers).all():
         return numbers.reshape(68, 3)
+    if vertices is None:
+        raise Invalid(f"{name} has {len(numbers)} numbers. It needs 68 rows of x y z")
     if (
         len(numbers) != 68
         or (numbers % 1 != 0).any()
         or not 0 <= numbers.min() <= numbers.max() < len(vertices)
     ):
         raise Invalid(
-            f"{path} has {len(numbers)} numbers. It needs 68 vertex numbers below {len(vertices)}, "
+            f"{name} has {len(numbers)} numbers. It needs 68 vertex numbers below {len(vertices)}, "
             "or 68 rows of x y z"
         )
     points: Floats = vertices[numbers.astype(int)]

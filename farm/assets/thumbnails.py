@@ -25,7 +25,7 @@ def jpeg(pixels: Bytes) -> bytes:
 
 
 def head(
-    skin: Floats,
+    skin: Floats | None,
     *,
     worn: Sequence[tuple[Floats, Ints, Floats]] = (),
     strands: Floats | None = None,
@@ -36,7 +36,7 @@ def head(
     lowest = min([-0.15, *(float(vertices[:, 1].min()) for vertices, _, _ in worn)])
     top, span = (0.13, 0.28) if close else (0.2, 0.22 - max(lowest, -0.4))
     shapes, colours = [], []
-    for vertices, triangles, colour in [(skin, template().triangles, CLAY), *worn]:
+    for vertices, triangles, colour in worn if skin is None else [(skin, template().triangles, CLAY), *worn]:
         turned = vertices @ rotation
         shapes.append(turned[triangles])
         colours.append(

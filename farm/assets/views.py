@@ -12,6 +12,7 @@ MAX_UPLOAD_BYTES = 256 << 20
 TOO_LARGE = f"A file may have {MAX_UPLOAD_BYTES >> 20} MiB at most"
 
 Projection = Literal["angular", "mirror_ball"]
+Unit = Literal["metres", "decimetres", "inches", "centimetres", "millimetres"]
 Line = Annotated[str, Field(max_length=500, pattern=r"^[^\x00-\x1f\x7f]*$")]
 
 
@@ -28,6 +29,8 @@ class Upload(View):
     """How a square light probe is laid out."""
     as_recorded: bool = False
     """Leave the performer's resting face in a recording."""
+    unit: Unit | None = None
+    """Of a rig. If left out, the one that makes its face life-sized."""
 
 
 class Asset(View):

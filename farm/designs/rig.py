@@ -48,9 +48,10 @@ class Blendshapes:
 @dataclass(frozen=True, eq=False)
 class Rig(Blendshapes):
     camera: Camera  # at rest
+    calibration: Lens | None = None  # as it was given, before it was scaled and cut to the dataset's size
 
     def arrays(self) -> Arrays:
-        camera = self.camera
+        camera, given = self.camera, self.calibration.arrays() if self.calibration else {}
         return {
             "names": np.array(self.names),
             "neutral": self.neutral.astype(np.float32, copy=False),
@@ -58,21 +59,25 @@ class Rig(Blendshapes):
             "triangles": self.triangles.astype(np.int32, copy=False),
             "skin": self.skin,
             "landmarks": self.landmarks.astype(np.int32),
-            "size": np.array([camera.width, camera.height], np.int32),
-            "K": camera.intrinsics,
-            "distortion": np.array(camera.distortion, float),
+            **Lens.of(camera.width, camera.height, camera.intrinsics, np.array(camera.distortion)).arrays(),
             "rotation": camera.rotation,
             "translation": camera.from_world(np.zeros(3)),
+            **{f"calibration_{name}": values for name, values in given.items()},
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        (width, height), rotation = arrays["size"].tolist(), arrays["rotation"]
-        lens = Lens.of(width, height, arrays["K"], arrays["distortion"])
+        rotation = arrays["rotation"]
+        given = {
+            name.removeprefix("calibration_"): arrays[name]
+            for name in arrays
+            if name.startswith("calibration_")
+        }
         return cls(
             tuple(arrays["names"].tolist()),
             **{name: arrays[name] for name in ("neutral", "deltas", "triangles", "skin", "landmarks")},
-            camera=Camera.through(lens, rotation, -arrays["translation"] @ rotation),
+            camera=Camera.through(Lens.from_arrays(arrays), rotation, -arrays["translation"] @ rotation),
+            calibration=Lens.from_arrays(given) if given else None,
         )
 
 

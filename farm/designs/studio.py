@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from farm.assets.library import Picks
 from farm.designs.actor import Actor
+from farm.designs.brought import brought_actor
 from farm.designs.expressions import Expressions
 from farm.designs.generated import generated_actor
 from farm.designs.lights import Lights, Probe, Setting, builtin_probe
@@ -23,6 +24,7 @@ from farm.faces.stage.panorama import luminance
 from farm.faces.streams import Stream
 from farm.geometry.arrays import Bytes, Floats, mix, ramp
 from farm.geometry.colour import to_srgb
+from farm.geometry.lens import Lens
 from farm.spec.dataset import DatasetSpec
 from farm.spec.design import SequenceSpec
 
@@ -64,7 +66,8 @@ class Studio:
         self._spec, self._axes, self._stream = spec, spec.axes, Stream((spec.seed, "studio"))
         picks = Picks(spec.assets)
         self.actor = self._cast(picks)
-        self.rest = rest_camera(self._axes.viewpoint, spec.width, spec.height, None)
+        self._lens = next((Lens.from_arrays(load()) for _, load in picks.all("camera")), None)
+        self.rest = rest_camera(self._axes.viewpoint, spec.width, spec.height, self._lens)
         recordings = [load()["weights"] for _, load in picks.all("expression")]
         count = self._axes.expression.count or len(self.actor.shapes.names) + 1
         self._expressions = Expressions(self.actor.shapes, count, recordings)
@@ -75,7 +78,11 @@ class Studio:
         self._gains = self._meter()
 
     def _cast(self, picks: Picks) -> Actor:
-        actor = generated_actor(self._spec, Stream((self._stream.path[0], 0)))
+        if rigs := picks.all("rig"):
+            [(name, load)] = rigs
+            actor = brought_actor(name, load(), min(self._spec.width, self._spec.height))
+        else:  # The person of the same seed's first portrait.
+            actor = generated_actor(self._spec, Stream((self._stream.path[0], 0)))
         return actor.without_scattering() if self._spec.quality == "draft" else actor
 
     def _meter(self) -> Floats:
@@ -153,7 +160,9 @@ class Studio:
             },
             notes=notes,
             offset=(Rotation.from_matrix(offset.rotation).as_rotvec(), offset.translation),
-            rig=None if index else Rig(**vars(self.actor.shapes), camera=self.rest).arrays(),
+            rig=None
+            if index
+            else Rig(**vars(self.actor.shapes), camera=self.rest, calibration=self._lens).arrays(),
         )
 
 

@@ -32,17 +32,25 @@ class Offset:
         return replace(rest, rotation=rest.rotation @ self.rotation, position=self.carry(rest.position))
 
 
-def rest_camera(axis: ViewpointAxis, width: int, height: int, lens: Lens | None) -> Camera:
+def _rest_pose(axis: ViewpointAxis) -> tuple[Floats, Floats]:
+    if axis.rvec and axis.tvec:
+        rotation = Rotation.from_rotvec(axis.rvec).as_matrix()
+        return rotation, -np.array(axis.tvec) @ rotation
     position = np.array(axis.position or POSITIONS[axis.mount])
-    distance = float(np.linalg.norm(axis.aim - position))
     ahead = unit(axis.aim - position)
     right = unit(np.cross(ahead, [0, 1, 0]))
     roll = Rotation.from_euler("z", axis.roll, degrees=True).as_matrix()
+    return roll @ np.array([right, np.cross(ahead, right), ahead]), position
+
+
+def rest_camera(axis: ViewpointAxis, width: int, height: int, lens: Lens | None) -> Camera:
+    rotation, position = _rest_pose(axis)
+    distance = float(np.linalg.norm(axis.aim - position))
     span = 2 * np.tan(np.radians(axis.field_of_view) / 2) if axis.field_of_view else FIELD / distance
     lens = (
         lens.resized(width, height) if lens else Lens.plain(width, height, float(min(width, height) / span))
     )
-    camera = Camera.through(lens, roll @ np.array([right, np.cross(ahead, right), ahead]), position)
+    camera = Camera.through(lens, rotation, position)
     return replace(camera, focus_distance=distance)
 
 

@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from farm.geometry.arrays import Floats
+from farm.geometry.arrays import Bools, Floats
+from farm.sample import Arrays
 
 COEFFICIENTS = 12  # k1 k2 p1 p2 k3 k4 k5 k6 s1 s2 s3 s4
 WIDEST_RAY = 2.5  # 68 degrees off the axis; a flat picture of any more is too large to trace
@@ -31,6 +32,15 @@ class Lens:
     @classmethod
     def plain(cls, width: int, height: int, focal: float) -> Self:
         return cls(width, height, (focal, focal), ((width - 1) / 2, (height - 1) / 2))
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        width, height = arrays["size"].tolist()
+        return cls.of(width, height, arrays["K"], arrays["distortion"])
+
+    def arrays(self) -> Arrays:
+        size = np.array([self.width, self.height], np.int32)
+        return {"size": size, "K": self.matrix, "distortion": np.array(self.distortion, float)}
 
     @property
     def matrix(self) -> Floats:
@@ -80,6 +90,10 @@ class Lens:
             return np.where(
                 (np.abs(self.pixels(rays) - pixels) < 1e-3).all(axis=-1, keepdims=True), rays, np.nan
             )
+
+    def holds(self, rays: Floats) -> Bools:
+        within: Bools = np.linalg.norm(rays, axis=-1) < self.reach
+        return within
 
     @property
     def reach(self) -> float:

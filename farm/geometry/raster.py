@@ -45,6 +45,24 @@ def draw_triangles(vertices: Floats, triangles: Ints, top: int, nearness: Floats
 
 
 @numba.njit(cache=True)
+def draw_triangles_on_rays(
+    vertices: Floats, triangles: Ints, boxes: Floats, rays: Floats, top: int, nearness: Floats, ids: Ints
+) -> None:
+    """As `draw_triangles`, for samples that lie at `rays`. A triangle's are within its box: x0, y0, x1, y1."""
+    rows, columns = nearness.shape
+    for t in range(len(triangles)):
+        a, b, c = vertices[triangles[t, 0]], vertices[triangles[t, 1]], vertices[triangles[t, 2]]
+        if min(a[2], b[2], c[2]) <= 0:
+            continue
+        for y in range(int(max(boxes[t, 1] - top, 0)), int(min(boxes[t, 3] - top + 1, rows))):
+            for x in range(int(max(boxes[t, 0], 0)), int(min(boxes[t, 2] + 1, columns))):
+                near = _nearness_at(a, b, c, rays[y, x, 0], rays[y, x, 1])
+                if near > nearness[y, x]:
+                    nearness[y, x] = near
+                    ids[y, x] = t
+
+
+@numba.njit(cache=True)
 def draw_ribbons(points: Floats, first_id: int, top: int, nearness: Floats, ids: Ints) -> None:
     """Draws (strands, points, 4) ribbons that face the camera; the fourth value is the half width.
 

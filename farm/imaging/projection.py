@@ -1,6 +1,7 @@
 """A set's geometry, projected and drawn at several samples a pixel."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numba
@@ -60,6 +61,7 @@ class Projection:
 
     def __init__(self, camera: Camera, meshes: Sequence[Mesh], strands: Sequence[Strands]) -> None:
         self.camera, self.strands = camera, strands
+        self._plain = replace(camera, lens=None)  # LensProjection adds the lens.
         self.meshes = [mesh for mesh in meshes if mesh.material.kind != "clear"]
         vertices, triangles = join([(mesh.vertices, mesh.triangles) for mesh in self.meshes])
         self.points = camera.from_world(vertices)
@@ -67,7 +69,7 @@ class Projection:
         self.triangle_starts: Ints = np.cumsum([0] + [len(mesh.triangles) for mesh in self.meshes])
 
         finer = np.array([[SUBSAMPLES, 0, SUBSAMPLES // 2], [0, SUBSAMPLES, SUBSAMPLES // 2], [0, 0, 1]])
-        matrix = finer @ camera.intrinsics @ np.c_[camera.rotation, camera.from_world(np.zeros(3))]
+        matrix = finer @ self._plain.intrinsics @ np.c_[camera.rotation, camera.from_world(np.zeros(3))]
         self.ribbons = [
             _ribbons(packed(group.points), packed(group.radii), matrix, float(camera.focal_px * SUBSAMPLES))
             for group in strands
@@ -78,20 +80,35 @@ class Projection:
         ahead = points[:, 2:] > NEAR_PLANE
         points = np.where(ahead, points, 1)
         samples: Floats = np.c_[
-            self.camera.project(points) * SUBSAMPLES + SUBSAMPLES // 2, ahead / points[:, 2:]
+            self._plain.project(points) * SUBSAMPLES + SUBSAMPLES // 2, ahead / points[:, 2:]
         ]
         return samples
 
-    def bands(self) -> Iterator[Band]:
+    def centres(self, pixels: Ints) -> Floats:
+        """Where the centres of some pixels, by their flat indices, lie among `vertices`."""
+        return (
+            np.stack(np.divmod(pixels, self.camera.width)[::-1], axis=1) * float(SUBSAMPLES) + SUBSAMPLES // 2
+        )
+
+    def _blank_bands(self) -> Iterator[Band]:
         width, height = self.camera.width, self.camera.height
         rows = max(SAMPLES_AT_ONCE // (width * SUBSAMPLES**2), 32)
         for top in range(0, height, rows):
             shape = (2, min(rows, height - top) * SUBSAMPLES, width * SUBSAMPLES)
             nearness, ids = np.zeros(shape, np.float32), np.full(shape, -1, np.int32)
-            draw_triangles(self.vertices, self.triangles, top * SUBSAMPLES, nearness[0], ids[0])
-            for ribbon, start in zip(self.ribbons, self.segment_starts, strict=False):
-                draw_ribbons(ribbon, int(start), top * SUBSAMPLES, nearness[1], ids[1])
             yield Band(top, nearness[0], ids[0], nearness[1], ids[1])
+
+    def _draw_hair(self, band: Band) -> None:
+        for ribbon, start in zip(self.ribbons, self.segment_starts, strict=False):
+            draw_ribbons(ribbon, int(start), band.top * SUBSAMPLES, band.hair_nearness, band.segment_ids)
+
+    def bands(self) -> Iterator[Band]:
+        for band in self._blank_bands():
+            draw_triangles(
+                self.vertices, self.triangles, band.top * SUBSAMPLES, band.mesh_nearness, band.triangle_ids
+            )
+            self._draw_hair(band)
+            yield band
 
     def surface_depth(self, points: Floats) -> Floats:
         """The depth of the first mesh on the ray to each of some camera-space points; inf if there is none."""

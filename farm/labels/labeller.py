@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from farm.classes import FaceClass
 from farm.faces.scene import Scene
 from farm.geometry.arrays import Bools, Bytes, Floats
-from farm.imaging.projection import Projection
+from farm.imaging.lens_projection import project
 from farm.labels import maps
 from farm.labels.checks import check_labels
 from farm.labels.view import View
@@ -30,6 +30,8 @@ def _visible(view: View, points: Floats, normals: Floats, segmentation: Bytes, d
     camera = view.camera
     pixels = np.round(camera.project(points)).astype(int)
     inside = (points[:, 2] > 0) & ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1)
+    if camera.lens:
+        inside &= camera.lens.holds(points[:, :2] / points[:, 2:])
     columns, rows = np.where(inside[:, None], pixels, 0).T
     under_hair = np.isin(segmentation[rows, columns], (FaceClass.HAIR, FaceClass.BEARD)) & (
         depth[rows, columns] < points[:, 2]
@@ -71,7 +73,7 @@ def label_scene(spec: DatasetSpec, scene: Scene, view: View | None = None) -> La
     """A `view` of the set is used, unless the scene's camera has a calibration."""
     camera, head = scene.camera, scene.head
     if view is None or camera.lens:
-        view = View(Projection(camera, scene.set.meshes, scene.set.strands))
+        view = View(project(camera, scene.set.meshes, scene.set.strands))
     segmentation, depth = maps.segmentation(view), maps.depth(view)
     dense = np.round(camera.from_world(head.landmarks), DECIMALS)
     pixels, visible = (
@@ -111,7 +113,7 @@ def label_scene(spec: DatasetSpec, scene: Scene, view: View | None = None) -> La
         "uv": lambda: maps.uv(view, scene.anatomy[0]),
         "alpha": lambda: maps.alpha(view),
         "eye_parts": lambda: maps.eye_parts(view),
-        "face_parts": lambda: maps.segmentation(View(Projection(camera, scene.anatomy, brows))),
+        "face_parts": lambda: maps.segmentation(View(project(camera, scene.anatomy, brows))),
         "dense_landmarks": lambda: np.column_stack([pixels, dense, visible]),
         "mesh": lambda: PosedMesh(
             camera.from_world(head.vertices).astype(np.float32), head.triangles.astype(np.int32)

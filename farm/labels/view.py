@@ -102,10 +102,7 @@ class View:
         for mesh, start in zip(projection.meshes, projection.triangle_starts, strict=False):
             pixels = np.flatnonzero((ids >= start) & (ids < start + len(mesh.triangles)))
             corners = projection.vertices[projection.triangles[ids[pixels]]]
-            centres = (
-                np.stack(np.divmod(pixels, self.camera.width)[::-1], axis=1) * SUBSAMPLES + SUBSAMPLES // 2
-            )
-            weights = barycentric(corners, centres.astype(float))
+            weights = barycentric(corners, projection.centres(pixels))
             yield MeshHits(
                 mesh, pixels, ids[pixels] - start, weights, (weights / corners[..., 2]).sum(axis=1)
             )

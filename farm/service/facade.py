@@ -6,12 +6,12 @@ from typing import Literal, Self
 from farm.assets.catalogue import Catalogue
 from farm.datasets.verify import verify
 from farm.dispatch import closing
-from farm.errors import FarmError
+from farm.errors import Conflict, FarmError, Invalid
 from farm.ledger import estimates, jobs, overview, reports, roster, tables
 from farm.ledger.database import Ledger
 from farm.ledger.records import RUNNABLE, SHARED, JobRecord, find, load
 from farm.ledger.tokens import Tokens
-from farm.service import submission
+from farm.service import designs, submission
 from farm.service.submission import refusals
 from farm.settings import Settings
 from farm.spec.dataset import Label
@@ -86,7 +86,14 @@ class Farm:
     ) -> Job:
         """A private job is rendered only by a dispatcher that was started for it."""
         with refusals():
-            pinned = self.assets.pin(spec)
+            pinned = designs.settle(self.assets.pin(spec), self.assets)
+        if pinned.awaits_count:
+            if (estimate := self.estimate(pinned)) is None:
+                raise Conflict(
+                    "downsample: the farm has timed no such image, so it cannot tell how many the budget covers. "
+                    f"Job {self.probe(spec, owner=owner).id} now times a few. Submit again when it has ended."
+                )
+            pinned = designs.revised(pinned, count=estimate.count, downsample=None)
         job = submission.new_job(pinned, "render", self._root, self.ledger.clock(), private=private)
         if idempotency_key is not None:
             job.idempotency_key = digest(idempotency_key)
@@ -115,6 +122,10 @@ class Farm:
 
     def extend(self, job_id: str, count: int) -> Job:
         """`count` is the new total."""
+        if (job := self.job(job_id)).spec.get("design") and count > job.counts.total:
+            raise Invalid(
+                f"count: a design's count decides its cells, so submit a new job for {count:,} images"
+            )
         jobs.extend(self.ledger, job_id, count)
         return self.job(job_id)
 
@@ -151,13 +162,25 @@ class Farm:
 
     def estimate(self, spec: JobSpec) -> Estimate | None:
         """None until the farm has timed enough images of this kind, which a `probe` sees to."""
-        return estimates.estimate(self.ledger, spec, submission.profile(spec))
+        with refusals():
+            spec = designs.settle(spec, self.assets)
+        profile = submission.profile(spec)
+        if (whole := estimates.estimate(self.ledger, spec, profile)) is None or not spec.design:
+            return whole
+
+        def price(count: int) -> Estimate:
+            return estimates.estimate(self.ledger, spec.model_copy(update={"count": count}), profile) or whole
+
+        chosen = price(designs.affordable(spec, price))
+        return chosen.model_copy(update={"designs": designs.side_by_side(spec, price)})
 
     def probe(self, spec: JobSpec, *, owner: str = "local", private: bool = False) -> Job:
+        with refusals():
+            spec = designs.settle(self.assets.pin(spec), self.assets)
+        if spec.design:
+            spec = designs.with_points(spec, "ExV,ExI", (2, PROBE_IMAGES // 4, PROBE_IMAGES // 4))
         # Few enough workers that most images are timed on a warm one.
         small = spec.model_copy(update={"count": PROBE_IMAGES, "max_workers": min(spec.max_workers or 4, 4)})
-        with refusals():
-            small = self.assets.pin(small)
         job = submission.new_job(small, "probe", self._root, self.ledger.clock(), private=private)
         job.name = job.name or "Probe for an estimate"
         columns = tables.jobs.c

@@ -1,6 +1,7 @@
 """Datasets that are named by their folder or prefix, whether or not this ledger has seen their jobs."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -9,11 +10,13 @@ from farm.datasets.fingerprint import dataset_fingerprint
 from farm.datasets.layout import parse_name
 from farm.datasets.manifest import MANIFEST, DatasetError, Manifest, NoDataset, read_manifest, read_records
 from farm.dispatch import closing
-from farm.errors import Conflict
+from farm.errors import Conflict, Invalid
 from farm.ledger import jobs, roster, samples, tables, totals
 from farm.ledger.database import Ledger
 from farm.ledger.records import OPEN, SHARED, UNFINISHED, JobRecord, editing, find, load, move
+from farm.service import designs
 from farm.service.submission import new_job
+from farm.spec.dataset import DatasetSpec
 from farm.spec.job import JobChanges, JobSpec
 from farm.store import Store
 from farm.views import Spend
@@ -29,7 +32,22 @@ def pin_assets(ledger: Ledger, catalogue: Catalogue, store: Store, spec: JobSpec
             stored = read_manifest(store).renderable_spec()
             if stored.assets and stored.with_snapshot(None).assets == spec.assets:
                 spec = spec.with_snapshot(stored.assets.snapshot)
-    return catalogue.pin(spec)
+    return designs.settle(catalogue.pin(spec), catalogue)
+
+
+def fit_to_budget(
+    ledger: Ledger, store: Store, spec: JobSpec, affordable: Callable[[JobSpec], int]
+) -> JobSpec:
+    """A design that is taken up again keeps its count too, though the farm may since have timed more images."""
+    if not spec.awaits_count:
+        return spec
+    restore_manifest(ledger, store)
+    with suppress(DatasetError, Conflict, Invalid):
+        manifest = read_manifest(store)
+        resumed = designs.revised(spec, count=manifest.count, downsample=None)
+        _require_same(store, manifest, resumed)
+        return resumed
+    return designs.revised(spec, count=affordable(spec), downsample=None)
 
 
 def begin(ledger: Ledger, store: Store, spec: JobSpec) -> tuple[str, bool]:
@@ -171,7 +189,7 @@ def _require_same(store: Store, manifest: Manifest, spec: JobSpec) -> None:
     wanted = spec.dataset().model_copy(update={"seed": stored.seed} if spec.seed is None else {})
     if dataset_fingerprint(wanted) != manifest.fingerprint:
         theirs, ours = stored.model_dump(mode="json"), wanted.model_dump(mode="json")
-        theirs, ours = ({"assets": None} | fields for fields in (theirs, ours))
+        theirs, ours = (dict.fromkeys(DatasetSpec.model_fields) | fields for fields in (theirs, ours))
         name = next(name for name in ours if name != "labels" and ours[name] != theirs[name])
         raise Conflict(
             f"{store.url} holds a different dataset: its {name} is {json.dumps(theirs[name])}, "

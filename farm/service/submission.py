@@ -9,6 +9,7 @@ from farm.datasets.fingerprint import dataset_fingerprint
 from farm.datasets.manifest import DatasetError, Generator
 from farm.errors import Conflict, Invalid, Unavailable
 from farm.ledger.records import SHARED, JobRecord
+from farm.service.designs import with_points
 from farm.spec.dataset import MAX_SEED, Label
 from farm.spec.job import JobSpec
 from farm.store import Store, StoreUnavailable, open_store
@@ -73,6 +74,8 @@ def revisit(
 def profile(spec: JobSpec) -> str:
     """Equal for specs whose images cost the same, whatever their seed and count."""
     dataset = spec.dataset().model_copy(update={"seed": 0}).with_snapshot(None)
+    if dataset.design:
+        dataset = with_points(dataset, "E", (1, 1, 1))
     return digest(dataset_fingerprint(dataset) + ",".join(sorted(set(spec.labels))))
 
 

@@ -10,7 +10,7 @@ from farm.spec.distributions import Choice
 
 AssetKind = Literal[
     "hdri", "background", "skin", "hair", "beard", "top", "headwear", "facewear", "eyewear", "expression",
-    "identity",
+    "identity", "rig", "camera",
 ]  # fmt: skip
 ASSET_KINDS: tuple[AssetKind, ...] = get_args(AssetKind)
 BUILTIN = "builtin"
@@ -56,6 +56,8 @@ class AssetsSpec(SpecModel):
     """Bases from `farm assets fit-identity`."""
     rig: Collections = omitted()
     """The blendshape rig that is the actor of a design or a sequence."""
+    camera: Collections = omitted()
+    """The OpenCV calibration of their camera."""
     snapshot: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
     """What the collections held when the job was submitted. The farm records it; give it to repeat a job."""
 

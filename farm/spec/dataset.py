@@ -15,12 +15,13 @@ from farm.spec.stage import BackgroundSpec, CameraSpec, FilmSpec, LightSpec, Occ
 from farm.spec.wardrobe import WardrobeSpec
 
 MAX_SEED = 2**53 - 1  # JavaScript, and so many JSON readers, lose larger integers.
+MAX_PIXELS = 4096
 
 Quality = Literal["draft", "standard", "high"]
 Label = Literal[
     "depth", "normals", "albedo", "uv", "alpha", "dense_landmarks", "mesh", "face_parts", "eye_parts"
 ]
-Pixels = Annotated[int, Field(ge=16, le=4096)]
+Pixels = Annotated[int, Field(ge=16, le=MAX_PIXELS)]
 Aspect = Literal[
     "expression",
     "gaze",
@@ -47,7 +48,7 @@ class VariationsSpec(SpecModel):
 
 def grid_of(design: str | None, axes: AxesSpec | None, assets: AssetsSpec | None) -> Grid | None:
     """None without a design, and until the farm has counted the shapes of a brought rig."""
-    if not design or not axes or (axes.expression.count is None and assets and assets.rig):
+    if not design or not axes or (axes.expression.count is None and assets and "rig" in dict(assets.named())):
         return None
     expressions = axes.expression.count or len(EXPRESSION_NAMES) + 1
     return Grid(parse_design(design), (expressions, axes.viewpoint.count, axes.illumination.count))

@@ -1,13 +1,15 @@
 """One actor's three axes, the design that combines them, and the sequence that moves along them."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from farm.designs.grid import design_name, parse_design
-from farm.spec.base import SpecModel
+from farm.spec.base import SpecModel, omitted
 from farm.spec.stage import Hdri
 
+NEAREST = 0.05  # metres from a camera to the eyes
 MOST_DRAWN = 1_000_000  # A worker holds a downsampled design's cells in a list.
 
 
@@ -50,12 +52,31 @@ class ViewpointAxis(SpecModel):
     """What the camera looks at."""
     roll: Annotated[float, Field(ge=-180, le=180)] = 0.0
     """Degrees by which the picture is turned clockwise."""
+    rvec: Place | None = omitted()
+    """With `tvec`, the rest pose as OpenCV's `solvePnP` gives it, in place of `position`, `aim` and `roll`."""
+    tvec: Place | None = omitted()
+    """In metres."""
     field_of_view: Annotated[float, Field(ge=1, le=120)] | None = None
     """Degrees across the shorter side, unless `assets.camera` gives the lens. If left out, the face fits."""
     translation: Annotated[list[Annotated[float, Field(ge=0, le=1)]], _THREE] = [0.02, 0.02, 0.01]
     """The most metres from the rest pose, either way along x, y and z."""
     rotation: Annotated[list[Annotated[float, Field(ge=0, le=90)]], _THREE] = [8.0, 8.0, 4.0]
     """The most degrees from the rest pose, either way about x, y and z."""
+
+    @model_validator(mode="after")
+    def _sees_the_face(self) -> Self:
+        if bool(self.rvec) != bool(self.tvec) or (self.rvec and (self.position or self.roll)):
+            raise ValueError("give `rvec` and `tvec` together, and then no `position` or `roll`")
+        if self.tvec and self.tvec[2] < NEAREST:
+            raise ValueError(f"`tvec` must put the face at least {NEAREST} m before the camera, along z")
+        if (
+            self.position
+            and min(math.hypot(*self.position), math.dist(self.position[::2], self.aim[::2])) < NEAREST
+        ):
+            raise ValueError(
+                f"`position` must be at least {NEAREST} m from the eyes, and as far across from `aim`"
+            )
+        return self
 
 
 class HelmetLamp(SpecModel):

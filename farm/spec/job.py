@@ -1,6 +1,6 @@
 """A job: a dataset's spec, how many images of it, and how the farm should treat the work."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -9,6 +9,7 @@ from farm.spec.dataset import DatasetSpec, grid_of
 from farm.spec.design import MOST_DRAWN, DownsampleSpec, Limit
 
 MAX_COUNT = 1_000_000_000
+NOT_FOR_ACTORS = ("variations", "expression", "gaze", "pose", "wardrobe", "camera", "light", "occluder")
 
 Device = Literal["auto", "cpu", "gpu"]
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
@@ -62,6 +63,29 @@ class JobSpec(DatasetSpec):
         if MOST_DRAWN < count < grid.size:
             raise ValueError(f"a design can be downsampled to {MOST_DRAWN:,} images at most")
         return count
+
+    @model_validator(mode="after")
+    def _nothing_is_ignored(self) -> Self:
+        kinds = {kind for kind, _ in self.assets.named()} if self.assets else set()
+        if not self.axes:
+            if unused := sorted(kinds & {"rig", "camera"}):
+                raise ValueError(f"`assets.{unused[0]}` needs a `design` or a `sequence`")
+            return self
+        unused = [
+            name for name in NOT_FOR_ACTORS if getattr(self, name) != DatasetSpec.model_fields[name].default
+        ]
+        unused += [f"assets.{kind}" for kind in ("top", "headwear", "facewear", "eyewear") if kind in kinds]
+        if unused:
+            raise ValueError(
+                f"`{unused[0]}` does not go with a design or a sequence, whose actor is a bare head, and whose "
+                "expressions, camera and light are under `axes`"
+            )
+        return self
+
+    @property
+    def awaits_count(self) -> bool:
+        """Whether it is a design that the farm has yet to fit to a budget."""
+        return bool(self.downsample and self.downsample.has_budget)
 
     def dataset(self) -> DatasetSpec:
         """Just the part that decides what the files hold, which a downsampled design's count does."""

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 assets = typer.Typer(
-    help="Bring your own HDRIs, photos, skins, grooms, garments and faces.", no_args_is_help=True
+    help="Bring your own HDRIs, photos, skins, grooms, garments, faces, rigs and cameras.",
+    no_args_is_help=True,
 )
 app.add_typer(assets, name="assets")
 
@@ -34,20 +35,30 @@ _COLUMNS: dict[str, Any] = {
 }
 
 
-def _files(paths: list[Path], skins: bool) -> Iterator[Path]:
-    """A folder stands for the files in it, unless it is one skin's maps."""
+def _files(paths: list[Path], kind: str | None = None) -> Iterator[Path]:
+    """A folder stands for the files in it, unless it is one skin's maps or one rig."""
     for path in paths:
-        if path.is_dir() and not (skins and not any(path.glob("*.zip"))):
+        if path.is_dir() and kind != "rig" and not (kind == "skin" and not any(path.glob("*.zip"))):
             yield from sorted(one for one in path.iterdir() if one.is_file() and not one.name.startswith("."))
         else:
             yield path
 
 
-def _read(path: Path) -> tuple[str, bytes]:
+def _rig_files(folder: Path) -> list[Path]:
+    """Those that a rig can use. Exporters put textures one folder down."""
+    from farm.assets.kinds import RIG_FILES, is_identity_shape
+
+    found = _files(
+        [folder, *sorted(one for one in folder.iterdir() if one.name.lower() in ("textures", "maps"))]
+    )
+    return [path for path in found if path.suffix.lower() in RIG_FILES and not is_identity_shape(path.name)]
+
+
+def _read(path: Path, kind: str | None) -> tuple[str, bytes]:
     from farm.assets.views import MAX_UPLOAD_BYTES, TOO_LARGE
     from farm.errors import Invalid
 
-    members = list(_files([path], skins=False))
+    members = _rig_files(path) if kind == "rig" and path.is_dir() else list(_files([path]))
     if sum(member.stat().st_size for member in members) > MAX_UPLOAD_BYTES:
         raise Invalid(f"{path.name}: {TOO_LARGE}")
     if not path.is_dir():
@@ -55,7 +66,7 @@ def _read(path: Path) -> tuple[str, bytes]:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", strict_timestamps=False) as archive:
         for member in members:
-            archive.write(member, member.name)
+            archive.write(member, member.relative_to(path))
     return f"{path.resolve().name}.zip", buffer.getvalue()
 
 
@@ -68,8 +79,8 @@ def add(
     kind: Annotated[
         str | None,
         Option(
-            help="hdri, background, skin, hair, beard, top, headwear, facewear, eyewear, expression or "
-            "identity. By default the collection's, or else what the suffix stands for."
+            help="hdri, background, skin, hair, beard, top, headwear, facewear, eyewear, expression, identity, "
+            "rig or camera. By default the collection's, or else what the suffix stands for."
         ),
     ] = None,
     credit: Annotated[str, Option(help="Who made them, for the manifest.")] = "",
@@ -80,6 +91,12 @@ def add(
     as_recorded: Annotated[
         bool, Option("--as-recorded", help="Leave the resting face in a recording.")
     ] = False,
+    unit: Annotated[
+        str | None,
+        Option(
+            help="A rig's: metres, decimetres, inches, centimetres or millimetres. By default, what fits a face."
+        ),
+    ] = None,
     as_json: o.Json = False,
 ) -> None:
     """Check files and add them to a collection. One that is refused does not stop the rest."""
@@ -90,16 +107,16 @@ def add(
     from farm_api.cli import output
     from farm_api.paging import every
 
-    told = {"kind": kind, "credit": credit, "licence": licence, "projection": projection}
+    told = {"kind": kind, "credit": credit, "licence": licence, "projection": projection, "unit": unit}
     upload = validate(Upload, told | {"as_recorded": as_recorded, "filename": ""})
     added: list[Asset] = []
     refused = 0
     with connect() as farm:
         known = {one.name: one.kind for one in every(farm.assets.collections)}
         asked = upload.kind or known.get(collection or "")
-        for path in _files(files, skins=asked == "skin"):
+        for path in _files(files, asked):
             try:
-                name, data = _read(path)
+                name, data = _read(path, asked)
                 name = output.plain(" ".join(name.encode(errors="replace").decode().split()))
                 into = collection or kind_of(name, asked)
                 added.append(farm.assets.add(into, data, upload.model_copy(update={"filename": name})))

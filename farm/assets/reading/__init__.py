@@ -5,12 +5,14 @@ from pathlib import PureWindowsPath
 
 from farm.assets.kinds import kind_of
 from farm.assets.reading.bases import read_basis
+from farm.assets.reading.calibrations import read_calibration
 from farm.assets.reading.common import Converted, Source
 from farm.assets.reading.garments import read_garment
 from farm.assets.reading.grooms import read_groom
 from farm.assets.reading.images import read_photo
 from farm.assets.reading.panoramas import read_hdri
 from farm.assets.reading.recordings import read_recording
+from farm.assets.reading.rigs import read_rig
 from farm.assets.reading.skins import read_skin
 from farm.assets.views import Upload
 from farm.errors import Invalid
@@ -28,6 +30,8 @@ READERS: dict[AssetKind, Callable[[Source], Converted]] = {
     "eyewear": read_garment,
     "expression": read_recording,
     "identity": read_basis,
+    "rig": read_rig,
+    "camera": read_calibration,
 }
 
 

@@ -1,8 +1,6 @@
 """glTF garments and accessories, made on the template."""
 
 import io
-import json
-import struct
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ from scipy.spatial import KDTree
 
 from farm.assets import thumbnails
 from farm.assets.reading.common import Converted, Source, decoding
+from farm.assets.reading.gltf import MOST_NODES, split_gltf
 from farm.assets.reading.images import srgb_pixels
 from farm.assets.stored import Arrays
 from farm.errors import Invalid
@@ -19,7 +18,7 @@ from farm.geometry.arrays import Floats, Ints
 from farm.geometry.colour import to_linear
 from farm.geometry.meshes import area_vectors, join
 
-MOST_TRIANGLES, MOST_PARTS, MOST_NODES = 300_000, 64, 2000
+MOST_TRIANGLES, MOST_PARTS = 300_000, 64
 TEXTURE_SIDE = 1024
 # A height in metres on the template that each kind must come near, and where that is.
 WORN_AT = {
@@ -28,16 +27,12 @@ WORN_AT = {
     "facewear": (-0.13, 0.06, "face"),
     "eyewear": (-0.03, 0.04, "eyes"),
 }
-_HARMLESS_EXTENSIONS = ("KHR_materials_", "KHR_lights_", "EXT_texture_webp")
 
 
 def _check_document(document: dict[str, Any]) -> None:
     for entry in document.get("buffers", []) + document.get("images", []):
         if not entry.get("uri", "data:").startswith("data:"):
             raise Invalid(f"it refers to another file, {entry['uri'][:60]!r}. Export it as one .glb")
-    for name in document.get("extensionsRequired", []):
-        if not name.startswith(_HARMLESS_EXTENSIONS):
-            raise Invalid(f"it needs the extension {name[:60]!r}. Export it without")
     accessors, nodes = document.get("accessors", []), document.get("nodes", [])
     sizes = [abs(accessor["count"]) for accessor in accessors]
     viewed = sum(abs(view["byteLength"]) for view in document.get("bufferViews", []))
@@ -55,8 +50,7 @@ def _material(document: dict[str, Any], primitive: dict[str, Any]) -> dict[str, 
 def _load(source: Source) -> list[tuple[Any, Floats, dict[str, Any]]]:
     """Each mesh in the scene, with its placing and its material as the file has it."""
     data, binary = source.data, source.data.startswith(b"glTF")
-    length = struct.unpack_from("<I", data, 12)[0] if binary else 0
-    document = json.loads(data[20 : 20 + length] if binary else data)
+    document, _ = split_gltf(data)
     _check_document(document)
     load: Any = trimesh.load_scene
     # An empty table stands where the library would look for other files.

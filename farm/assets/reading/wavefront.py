@@ -19,6 +19,19 @@ class Wavefront:
     vertices: Floats  # (N, 3)
     triangles: Ints  # (T, 3)
     segments: Ints  # (L, 2), of polylines
+    uv: Floats  # (T, 3, 2), NaN where a corner has none
+    materials: list[str]
+    material_ids: Ints  # (T,)
+
+
+def _ids(corners: list[str], slot: int, known: int) -> list[int]:
+    """From `vertex/uv/normal`, whose numbers start at 1, or count back from the last. -1 stands for none."""
+    numbers = (int((corner + "/").split("/")[slot] or 0) for corner in corners)
+    return [known + number if number < 0 else number - 1 for number in numbers]
+
+
+def _fan(ids: list[int]) -> list[tuple[int, ...]]:
+    return [(ids[0], *edge) for edge in pairwise(ids[1:])]
 
 
 def read_obj(data: bytes) -> Wavefront:
@@ -27,24 +40,34 @@ def read_obj(data: bytes) -> Wavefront:
     vertices: list[tuple[float, ...]] = []
     triangles: list[tuple[int, ...]] = []
     segments: list[tuple[int, ...]] = []
+    places: list[tuple[float, float]] = []
+    corners: list[tuple[int, ...]] = []
+    materials, material, material_ids = {"": 0}, 0, []
     with decoding("an OBJ file"):
         for line in io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace"):
             word, *values = line.partition("#")[0].split(maxsplit=100_000) or [""]
             if word == "v":
                 vertices.append((float(values[0]), float(values[1]), float(values[2])))
             elif word in ("f", "l"):
-                numbers = (int(value.partition("/")[0]) for value in values)
-                ids = [number - 1 if number > 0 else len(vertices) + number for number in numbers]
+                ids = _ids(values, 0, len(vertices))
                 if word == "l":
                     segments += pairwise(ids)
                 else:
-                    triangles += ((ids[0], *edge) for edge in pairwise(ids[1:]))
+                    triangles += (fan := _fan(ids))
+                    corners += _fan(_ids(values, 1, len(places)))
+                    material_ids += [material] * len(fan)
+            elif word == "vt":
+                places.append((float(values[0]), float([*values, 0][1])))
+            elif word == "usemtl":
+                material = materials.setdefault(" ".join(values), len(materials))
             if max(len(vertices), len(triangles), len(segments)) > MOST_ELEMENTS:
                 raise Invalid(f"it has more than {MOST_ELEMENTS:,} vertices, faces or segments")
         points = np.array(vertices).reshape(-1, 3)
-        mesh = Wavefront(
-            points, np.array(triangles, int).reshape(-1, 3), np.array(segments, int).reshape(-1, 2)
-        )
+        uv = np.array([*places, (np.nan, np.nan)])[
+            np.array(corners, int).reshape(-1, 3).clip(-1, len(places))
+        ]
+        faces, lines = np.array(triangles, int).reshape(-1, 3), np.array(segments, int).reshape(-1, 2)
+        mesh = Wavefront(points, faces, lines, uv, list(materials), np.array(material_ids, int))
         if not len(points) or not np.isfinite(points).all():
             raise ValueError("it has no vertices, or some that are not numbers")
         if any(((ids < 0) | (ids >= len(points))).any() for ids in (mesh.triangles, mesh.segments)):
