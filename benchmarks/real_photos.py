@@ -12,10 +12,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from farm.datasets.reader import Dataset
 from farm.errors import FarmError
-from farm.learn.photos import find_photos
+from farm.learn.photos import Photo, find_photos
 
 SPEC = Path(__file__).with_suffix(".yaml")
+OUT = Path("runs/real-photos")
 RENDERS = {"quick": 1400, "default": 10_000, "paper": 100_000}
 
 
@@ -28,6 +30,13 @@ def farm(*arguments: object) -> Any:
     return json.loads(result.stdout)
 
 
+def photos_in(folder: Path) -> list[Photo]:
+    try:
+        return find_photos(folder)
+    except FarmError as error:
+        sys.exit(str(error))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("photos", type=Path, metavar="300W")
@@ -35,23 +44,24 @@ def main() -> None:
     parser.add_argument("--count", type=int, help="how many renders, if not the preset's number")
     parser.add_argument("--steps", type=int, help="how many training steps, if not the preset's number")
     parser.add_argument("--parsing", action="store_true", help="also measure the parsing proxy")
-    parser.add_argument("--out", type=Path, default=Path("runs/real-photos"))
+    parser.add_argument("--out", type=Path, default=OUT)
     options = parser.parse_args()
     fit, test = options.photos / "train", options.photos / "test"
-    try:
-        for folder in (fit, test):  # Now, rather than after the training.
-            find_photos(folder)
-    except FarmError as error:
-        parser.error(str(error))
+    for folder in (fit, test):  # Now, rather than after the training.
+        photos_in(folder)
 
     faces = options.out / "faces"
     spec = "fake-it-till-you-make-it" if options.preset == "paper" else SPEC
-    job = farm("render", spec, "--count", options.count or RENDERS[options.preset], "--out", faces)
-    results = {"rendering": job["usage"]}
+    farm("render", spec, "--count", options.count or RENDERS[options.preset], "--out", faces)
+    results = {"rendering": Dataset(faces).manifest.usage}
     for task in ("landmarks", "parsing") if options.parsing else ("landmarks",):
-        model, steps = options.out / task, ("--steps", options.steps) if options.steps else ()
+        model, recipe = options.out / task, ["--preset", options.preset]
+        if options.steps:
+            recipe += ["--steps", options.steps]
+        if task == "landmarks" and options.preset != "paper":
+            recipe += ["--points", "outline"]
         results[task] = {
-            "training": farm("train", task, faces, "--preset", options.preset, *steps, "--out", model),
+            "training": farm("train", task, faces, *recipe, "--out", model),
             "validation": farm("train", "adapt", model, fit),
             "test": farm("evaluate", task, model, test),
         }

@@ -15,6 +15,7 @@ from farm.learn.evaluation import (
     LandmarkScore,
     ParsingScore,
     PointPairs,
+    crop_photos,
     labelled_classes,
     parse_photos,
     point_pairs,
@@ -40,12 +41,9 @@ def adapt(
         raise Invalid("Label adaptation is for landmarks and for parsing, and this model is for eyes")
     if len(photos) < VALIDATION_EVERY:
         raise Invalid(f"Label adaptation takes {VALIDATION_EVERY} photos at the least, not {len(photos)}")
-    torch.manual_seed(model.recipe.seed)
     if model.recipe.task == "landmarks":
-        pairs = point_pairs(model, photos, progress)
-        held_out = torch.arange(len(photos)) % VALIDATION_EVERY == 0
-        model.adapter = fit_points(model, pairs[~held_out], steps or POINT_STEPS)
-        score = score_points(model, pairs[held_out])
+        pairs = point_pairs(model, crop_photos(model.recipe, photos, progress))
+        score = validate_points(model, pairs, steps or POINT_STEPS)
         model.adapter, model.card.adapted_on = fit_points(model, pairs, steps or POINT_STEPS), len(photos)
         return score
     fitted = [photo for number, photo in enumerate(photos) if number % VALIDATION_EVERY]
@@ -58,7 +56,15 @@ def adapt(
     return score_masks(model, photos[::VALIDATION_EVERY], progress)
 
 
+def validate_points(model: Model, pairs: PointPairs, steps: int = POINT_STEPS) -> LandmarkScore:
+    """The score of every fifth pair. The model is left with an adapter fitted to the others."""
+    held_out = torch.arange(len(pairs.truth)) % VALIDATION_EVERY == 0
+    model.adapter = fit_points(model, pairs[~held_out], steps)
+    return score_points(model, pairs[held_out])
+
+
 def fit_points(model: Model, pairs: PointPairs, steps: int) -> nn.Module:
+    torch.manual_seed(model.recipe.seed)
     predicted, truth = (
         torch.cat([points, model.mirror(points)]) for points in (pairs.predicted, pairs.truth)
     )
@@ -81,6 +87,7 @@ def _fit_masks(model: Model, photos: Sequence[Photo], steps: int, progress: Prog
         truths.append(torch.from_numpy(cut_mask(parsed.truth, parsed.matrix, model.recipe.size)))
     # Polygons label only some classes, so only those are judged.
     classes = [int(part) for part in labelled_classes(photos)]
+    torch.manual_seed(model.recipe.seed)
     adapter = MaskAdapter().to(model.device)
     optimiser = torch.optim.AdamW(adapter.parameters(), fused=True)
     for step in range(steps):

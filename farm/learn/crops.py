@@ -59,11 +59,18 @@ def cut_mask(mask: Bytes, matrix: Floats, size: int) -> Bytes:
 
 def paste_classes(scores: Floats, matrix: Floats, shape: tuple[int, ...]) -> Bytes:
     """The likeliest class at each of the image's own pixels, from a crop's (C, S, S) probabilities."""
-    best, mask = np.zeros(shape[:2], np.float32), np.zeros(shape[:2], np.uint8)
+    mask = np.zeros(shape[:2], np.uint8)
+    corners = move_points(np.array([(-1, -1), scores.shape[1:]]), np.linalg.inv(matrix))
+    (left, top), (right, bottom) = np.ceil(corners).astype(int).clip(0, shape[1::-1])
+    covered = mask[top:bottom, left:right]
+    if not covered.size:
+        return mask
+    best = np.zeros(covered.shape, np.float32)
+    matrix = matrix @ np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
     for number, plane in enumerate(scores):
         pasted = cv2.warpAffine(
-            plane, matrix[:2], shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            plane, matrix[:2], covered.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         )
-        mask[pasted > best] = number
+        covered[pasted > best] = number
         np.maximum(best, pasted, out=best)
     return mask

@@ -1,6 +1,6 @@
 """Scores a model on labelled photographs. Each crop comes from the box of the true labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from farm.learn.crops import crop_around, cut_image, move_points, paste_classes
 from farm.learn.model import Model, as_array
 from farm.learn.networks import as_input
 from farm.learn.photos import POLYGONS, Photo, read_image, read_pts
-from farm.learn.recipes import Task
+from farm.learn.recipes import Recipe, Task
 from farm.learn.targets import IBUG_POINTS, PhotoClass
 
 _WORST_CASES, _TILE = 18, 224
@@ -77,21 +77,28 @@ def look_at(model: Model, *crops: Bytes) -> Tensor:
     return model.unadapted(images.to(model.device, memory_format=torch.channels_last))
 
 
-def point_pairs(model: Model, photos: Sequence[Photo], progress: Progress) -> PointPairs:
-    require_task(model, "landmarks")
-    recipe = model.recipe
+def crop_photos(
+    recipe: Recipe, photos: Sequence[Photo], progress: Progress
+) -> Iterator[tuple[Bytes, Floats]]:
+    """Each face's crop, and its true points there."""
 
     def cut(photo: Photo) -> tuple[Bytes, Floats]:
         truth = read_pts(photo.label)
         matrix = crop_around(truth, recipe.size, recipe.margin)
         return cut_image(read_image(photo.image), matrix, recipe.size), move_points(truth, matrix)
 
+    for done, crop in enumerate(map_ahead(cut, photos, torch.get_num_threads()), 1):
+        yield crop
+        progress(done, len(photos))
+
+
+def point_pairs(model: Model, crops: Iterable[tuple[Bytes, Floats]]) -> PointPairs:
+    require_task(model, "landmarks")
     predicted: list[Tensor] = []
     truths: list[Floats] = []
-    for batch in batched(map_ahead(cut, photos, torch.get_num_threads()), _BATCH, strict=False):
+    for batch in batched(crops, _BATCH, strict=False):
         predicted.append(look_at(model, *(crop for crop, _ in batch)))
         truths.extend(truth for _, truth in batch)
-        progress(len(truths), len(photos))
     return PointPairs(torch.cat(predicted), predicted[0].new_tensor(np.array(truths)))
 
 

@@ -146,7 +146,7 @@ class Masks(Network):
         self._as_paper = recipe.as_paper
 
     def forward(self, images: Tensor) -> Tensor:
-        return _enlarge(self.maps(self.normalised(images))[0], images.shape[2:])
+        return _enlarge(self.maps(self.normalised(images))[0].contiguous(), images.shape[2:])
 
     def loss(self, images: Tensor, targets: Tensor) -> Tensor:
         logits = self(images)

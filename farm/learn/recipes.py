@@ -9,7 +9,7 @@ from farm.spec.loading import validate
 
 Task = Literal["landmarks", "parsing", "eyes"]
 Preset = Literal["quick", "default", "paper"]
-Points = Literal["68", "70", "dense"]
+Points = Literal["68", "outline", "70", "dense"]
 Augment = Literal["none", "appearance", "full"]
 
 

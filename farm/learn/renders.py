@@ -13,6 +13,7 @@ from farm.errors import Invalid
 from farm.learn.augment import Bend, random_look, random_warp
 from farm.learn.crops import crop_around, cut_image, cut_mask, move_points, whole_crop
 from farm.learn.networks import as_input
+from farm.learn.outline import with_jaw_on_outline
 from farm.learn.recipes import Recipe
 from farm.learn.targets import IBUG_POINTS, label_kind, twins_of
 
@@ -83,7 +84,10 @@ class Renders:
 
     def _read_from_store(self, position: int) -> dict[str, Any]:
         number = int(np.searchsorted(self._starts, position, "right")) - 1
-        return self.datasets[number][position - self._starts[number]]
+        sample = self.datasets[number][position - self._starts[number]]
+        if self._recipe.task == "landmarks" and self._recipe.points == "outline":
+            sample["landmarks"] = sample[self._kind] = with_jaw_on_outline(sample[self._kind][:, :2])
+        return sample
 
 
 def _stack(examples: Sequence[Example]) -> Example:

@@ -51,20 +51,24 @@ def mirrored_classes(classes: type[IntEnum]) -> Ints:
     return table
 
 
+def dense_rows(landmarks: Ints) -> Ints:
+    """Where some of the template's landmarks are among the dense ones, which have the pupils too."""
+    return np.where(landmarks < IBUG_POINTS, landmarks, landmarks + 2)
+
+
 @cache
 def mirrored_points() -> Ints:
     """The twin of each dense landmark. Those are the 68 iBUG points, the pupils, then the rest."""
     face = template()
     points = face.vertices[face.landmarks]
-    twins = KDTree(points).query(points * (-1, 1, 1))[1]
-    twins = np.where(twins < IBUG_POINTS, twins, twins + 2)
+    twins = dense_rows(KDTree(points).query(points * (-1, 1, 1))[1])
     return np.insert(twins, IBUG_POINTS, [IBUG_POINTS + 1, IBUG_POINTS])
 
 
 def twins_of(recipe: Recipe) -> Ints:
     """For each output of the network, the one that it becomes in a mirror."""
     if recipe.task == "landmarks":
-        return mirrored_points()[: None if recipe.points == "dense" else int(recipe.points)]
+        return mirrored_points()[: {"70": IBUG_POINTS + 2, "dense": None}.get(recipe.points, IBUG_POINTS)]
     classes = FaceClass if recipe.task == "parsing" else EyeClass
     return mirrored_classes(classes)[: sum(member != IGNORE for member in classes)]
 
@@ -72,5 +76,5 @@ def twins_of(recipe: Recipe) -> Ints:
 def label_kind(recipe: Recipe) -> str:
     """The kind of file in a dataset that the network learns to give."""
     if recipe.task == "landmarks":
-        return "dense_landmarks" if recipe.points == "dense" else "landmarks"
+        return "dense_landmarks" if recipe.points in ("outline", "dense") else "landmarks"
     return "segmentation" if recipe.task == "parsing" else "eye_parts"

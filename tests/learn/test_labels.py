@@ -12,11 +12,14 @@ import numpy as np
 
 from farm.classes import FaceClass
 from farm.errors import Invalid, NotFound
+from farm.faces.rig import turn
+from farm.faces.template import template
 from farm.learn import metrics
 from farm.learn.augment import Bend, random_look
 from farm.learn.crops import crop_around, cut_image, move_points, paste_classes
 from farm.learn.evaluation import PointPairs, score_masks, score_points
 from farm.learn.model import Model
+from farm.learn.outline import with_jaw_on_outline
 from farm.learn.photos import draw_polygons, find_photos, read_image, read_pts
 from farm.learn.recipes import recipe_for
 from farm.learn.renders import Renders
@@ -49,6 +52,31 @@ def test_mirrored_points_are_ibugs_pairs():
         16, 8, 26, 30, 35, 45, 44, 46, 54, 64, 67, 69,
     ]  # fmt: skip
     assert (twins[twins] == np.arange(len(twins))).all()
+
+
+def head_seen_at(yaw, roll=0):
+    """The template's dense landmarks, and its skin from below the eyes to the nose's base, in millimetres."""
+    seen = (template().vertices @ (turn(0, 0, roll) @ turn(yaw, 0)).T)[:, :2] * (1000, -1000)
+    _, y, z = template().vertices.T
+    cheeks = seen[(y < -0.015) & (y > -0.05) & (z > -0.05) & (z < 0.015)]
+    return np.insert(seen[template().landmarks], 68, np.zeros((2, 2)), axis=0), cheeks
+
+
+def test_the_hidden_side_of_the_jaw_moves_to_the_outline_and_all_else_stays():
+    dense, cheeks = head_seen_at(35)
+    points = with_jaw_on_outline(dense)
+    assert cheeks[:, 0].max() - dense[15, 0] > 15
+    assert points[15, 0] == pytest.approx(cheeks[:, 0].max(), abs=2)
+    assert points[:6] == pytest.approx(dense[:6], abs=1.5)
+    assert np.array_equal(points[17:], dense[17:68])
+
+
+def test_the_outline_turns_and_mirrors_with_the_face():
+    points = with_jaw_on_outline(head_seen_at(35)[0])
+    mirrored = with_jaw_on_outline(head_seen_at(-35)[0])[mirrored_points()[:68]] * (-1, 1)
+    assert mirrored == pytest.approx(points, abs=0.01)
+    upside_down = with_jaw_on_outline(head_seen_at(35, roll=180)[0])
+    assert upside_down == pytest.approx(-points, abs=0.01)
 
 
 @pytest.mark.parametrize("size", [32, 100, 400])

@@ -122,7 +122,12 @@ def test_a_resumed_run_equals_an_unbroken_one(faces, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("options", "count"), [(("--points", "dense"), 722), (("--points", 70, "--preset", "paper"), 70)]
+    ("options", "count"),
+    [
+        (("--points", "dense"), 722),
+        (("--points", "outline"), 68),
+        (("--points", 70, "--preset", "paper"), 70),
+    ],
 )
 def test_other_landmark_networks(faces, tmp_path, options, count):
     farm("train", "landmarks", faces, "-o", tmp_path, *SMALL, "--steps", 1, *options)

@@ -58,7 +58,8 @@ def _add_trainer(task: "Task", summary: str) -> None:
         out: Annotated[Path, Option("--out", "-o", help="The model's folder.")] = Path(f"{task}-model"),
         preset: Annotated[Literal["quick", "default", "paper"], Option(help="The recipe.")] = "default",
         points: Annotated[
-            Literal["68", "70", "dense"], Option(help="Which landmarks.", hidden=task != "landmarks")
+            Literal["68", "outline", "70", "dense"],
+            Option(help="outline is the 68, with the jaw on the face's outline.", hidden=task != "landmarks"),
         ] = "68",
         steps: Annotated[int | None, Option(help="How many batches to learn from.")] = None,
         batch: Annotated[int | None, Option(help="Images in a batch.")] = None,
@@ -185,7 +186,7 @@ def landmarks(
     if sheet.resolve() in (photo.image.resolve() for photo in photos):
         raise Invalid(f"--sheet: {sheet} is one of the photos. Choose another name")
     with counting("Scoring") as progress:
-        pairs = evaluation.point_pairs(model, photos, progress)
+        pairs = evaluation.point_pairs(model, evaluation.crop_photos(model.recipe, photos, progress))
     _show_score(evaluation.score_points(model, pairs), as_json)
     sheet.parent.mkdir(parents=True, exist_ok=True)
     evaluation.worst_cases(model, photos, pairs).save(sheet)
