@@ -11,7 +11,6 @@ from typing import IO, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from farm.classes import FaceClass
-from farm.datasets.codecs import encode_json
 from farm.datasets.fingerprint import dataset_fingerprint
 from farm.datasets.layout import KINDS, kinds_with
 from farm.datasets.records import Checksum, SampleRecord
@@ -151,22 +150,17 @@ def write_manifest(
 
     gaps, samples, expected = [], 0, 0
     with _spool() as spool:
-
-        def chunks() -> Iterator[bytes]:
-            spool.seek(0)
-            return iter(partial(spool.read, CHUNK_BYTES), b"")
-
         for record in records:
             if not expected <= record.index < count:
                 raise ValueError(f"Sample {record.index} is out of order, or beyond the count of {count}")
             if record.index > expected:
                 gaps.append(Gap(first=expected, last=record.index - 1))
-            spool.write(encode_json(record.to_json()))
+            spool.write(record.to_line())
             samples, expected = samples + 1, record.index + 1
         if expected < count:
             gaps.append(Gap(first=expected, last=count - 1))
 
-        size, sha256 = Checksum.of(chunks())
+        size, sha256 = Checksum.of(_chunks(spool))
         manifest = Manifest(
             count=count,
             samples=samples,
@@ -187,12 +181,12 @@ def write_manifest(
         previous = None
         with suppress(DatasetError):
             previous = read_manifest(store).checksums.file
-        store.replace(manifest.checksums.file, chunks())
+        store.replace(manifest.checksums.file, _chunks(spool))
         store.replace(MANIFEST, manifest.model_dump_json(indent=2).encode() + b"\n")
         try:
             store.size(manifest.checksums.file)
         except Missing:  # A second writer took it for the old one.
-            store.replace(manifest.checksums.file, chunks())
+            store.replace(manifest.checksums.file, _chunks(spool))
     if previous and previous != manifest.checksums.file:
         store.delete(previous)
     return manifest
@@ -233,12 +227,16 @@ def read_records(store: Store, manifest: Manifest) -> Iterator[SampleRecord]:
             spool.writelines(store.stream(name))
         except Missing:
             raise DatasetError(f"{store.url}/{name}, which holds the checksums, is missing") from None
-        spool.seek(0)
-        if Checksum.of(spool) != expected:
+        if Checksum.of(_chunks(spool)) != expected:
             raise DatasetError(f"{store.url}/{name}, which holds the checksums, is itself damaged")
         spool.seek(0)
         for line in spool:
-            yield SampleRecord.from_json(json.loads(line))
+            yield SampleRecord.from_line(line)
+
+
+def _chunks(spool: IO[bytes]) -> Iterator[bytes]:
+    spool.seek(0)
+    return iter(partial(spool.read, CHUNK_BYTES), b"")
 
 
 @contextmanager

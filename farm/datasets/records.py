@@ -3,7 +3,9 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
+
+from pydantic_core import from_json, to_json
 
 from farm.store.protocol import checked_key
 
@@ -31,12 +33,18 @@ class SampleRecord:
     def size(self) -> int:
         return sum(checksum.size for checksum in self.files.values())
 
-    def to_json(self) -> dict[str, Any]:
-        files = {name: checksum._asdict() for name, checksum in self.files.items()}
-        return {"index": self.index, "device": self.device, "files": files}
+    def to_line(self) -> bytes:
+        """With sorted keys, as the file's name follows its bytes."""
+        files = {
+            name: {"sha256": sha256, "size": size} for name, (size, sha256) in sorted(self.files.items())
+        }
+        return (
+            to_json({"device": self.device, "files": files, "index": self.index}, ensure_ascii=True) + b"\n"
+        )
 
     @classmethod
-    def from_json(cls, line: dict[str, Any]) -> Self:
+    def from_line(cls, text: bytes) -> Self:
+        line = from_json(text)
         files = {
             checked_key(name): Checksum(file["size"], file["sha256"]) for name, file in line["files"].items()
         }

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import batched
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, delete, insert, literal, select, update
 
 from farm.datasets.records import Checksum, SampleRecord
@@ -20,8 +21,8 @@ def files_json(files: Mapping[str, tuple[int, str]]) -> str:
 
 
 def sample_record(row: Any) -> SampleRecord:
-    files = {name: Checksum(*checksum) for name, checksum in json.loads(row.files).items()}
-    return SampleRecord(row.image, row.device, files)
+    image, device, files = row
+    return SampleRecord(image, device, {name: Checksum(*pair) for name, pair in from_json(files).items()})
 
 
 def stored_records(ledger: Ledger, job: JobRecord) -> Iterator[SampleRecord]:

@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import os
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -96,9 +95,12 @@ class FolderStore:
         with folder_outages(self.root):
             self._path(key).unlink(missing_ok=True)
 
-    def delete_prefix(self, prefix: str) -> None:
-        with folder_outages(self.root), suppress(FileNotFoundError):
-            shutil.rmtree(self.root / checked_prefix(prefix))
+    def delete_all(self, keys: Iterable[str]) -> int:
+        count = 0
+        for key in keys:
+            self.delete(key)
+            count += 1
+        return count
 
     def check(self) -> None:
         with self._staged(self.root / "check", [bytes(4096)]):

@@ -54,8 +54,8 @@ class Store(Protocol):
     def delete(self, key: str) -> None:
         """Remove a file, if it is there."""
 
-    def delete_prefix(self, prefix: str) -> None:
-        """Remove the folder `prefix` and all in it. `jobs/1` leaves `jobs/10` alone."""
+    def delete_all(self, keys: Iterable[str]) -> int:
+        """Remove many files in few requests, and say how many keys were given."""
 
     def check(self) -> None:
         """Write and remove a small file, raising `StoreUnavailable` if that can't be done."""

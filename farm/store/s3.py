@@ -59,7 +59,17 @@ def _new_client() -> "S3Client":
     client = boto3.Session(botocore_session=session).client("s3", config=_CONFIG)
     if session.get_credentials() is None:  # Not kept, so that keys which appear later are found.
         raise NoCredentialsError
+    client.meta.events.register("before-sign.s3.DeleteObjects", _add_content_md5)
     return client
+
+
+def _add_content_md5(request: Any, **_: Any) -> None:
+    """Some servers refuse a batch of deletes without it, and boto3 has no argument for it."""
+    request.headers["Content-MD5"] = _md5(request.body)
+
+
+def _md5(data: bytes) -> str:
+    return base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
 
 
 class _Connection:
@@ -149,14 +159,17 @@ class S3Store:
         with self._client() as client:
             client.delete_object(Bucket=self.bucket, Key=self._key(key))
 
-    def delete_prefix(self, prefix: str) -> None:
-        for batch in batched(self._objects(self.child(prefix).prefix), 1000, strict=False):
+    def delete_all(self, keys: Iterable[str]) -> int:
+        count = 0
+        for batch in batched(map(self._key, keys), 1000, strict=False):
             with self._client() as client:
                 answer = client.delete_objects(
-                    Bucket=self.bucket, Delete={"Objects": [{"Key": key} for key, _ in batch], "Quiet": True}
+                    Bucket=self.bucket, Delete={"Objects": [{"Key": key} for key in batch], "Quiet": True}
                 )
             if errors := answer.get("Errors"):
                 raise self._unavailable(f"deleting {errors[0]['Key']} gave {errors[0]['Code']}")
+            count += len(batch)
+        return count
 
     def check(self) -> None:
         key = f".facefarm-check-{uuid.uuid4().hex}"
@@ -184,14 +197,13 @@ class S3Store:
         return self.prefix + checked_key(key)
 
     def _put(self, key: str, data: bytes, **condition: Any) -> bool:
-        digest = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
         with self._client(key) as client:
             try:
                 client.put_object(
                     Bucket=self.bucket,
                     Key=self._key(key),
                     Body=data,
-                    ContentMD5=digest,
+                    ContentMD5=_md5(data),
                     ContentType=_content_type(key),
                     **condition,
                 )

@@ -65,21 +65,33 @@ def test_a_missing_file_is_no_outage(store, read):
         getattr(store, read)("nothing")
 
 
-def test_deleting_a_prefix_spares_its_neighbours(store):
+def test_deleting_what_a_prefix_lists_spares_its_neighbours(store):
     for key in ("jobs/1/a", "jobs/1/deep/b", "jobs/10/a"):
         store.create(key, b"x")
     assert {entry.key for entry in store.list("jobs/1")} == {"jobs/1/a", "jobs/1/deep/b"}
-    for _ in range(2):
-        store.delete_prefix("jobs/1")
+    for left in (2, 0):
+        assert store.delete_all(entry.key for entry in store.list("jobs/1")) == left
         store.delete("nothing")
     store.check()
     assert [entry.key for entry in store.list()] == ["jobs/10/a"]
     assert open_store(store.child("jobs/10").url).get("a") == b"x"
 
 
+def test_a_bucket_deletes_a_thousand_files_a_request(s3_url):
+    store, requests = open_store(s3_url), []
+    for key in ("0", "1000", "kept"):
+        store.create(key, b"x")
+    store._connection.client().meta.events.register(
+        "before-send", lambda request, **_: requests.append(request)
+    )
+    assert (store.delete_all(map(str, range(1001))), len(requests)) == (1001, 2)
+    assert all("Content-MD5" in request.headers for request in requests)
+    assert [entry.key for entry in store.list()] == ["kept"]
+
+
 @pytest.mark.parametrize("key", ["", "../a", "/a", "a/../../b", "a//b", "a\\b"])
 def test_keys_stay_inside(store, key):
-    for call in (store.get, store.child, store.delete_prefix):
+    for call in (store.get, store.child, lambda key: store.delete_all([key])):
         with pytest.raises(ValueError, match="within the store"):
             call(key)
 
