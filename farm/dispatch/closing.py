@@ -3,11 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import batched, islice
+from itertools import islice
 
-from sqlalchemy import delete
+from sqlalchemy import Connection, delete
 
 from farm.datasets.layout import file_name, kinds_with, parse_name
 from farm.datasets.manifest import (
@@ -21,6 +20,7 @@ from farm.datasets.manifest import (
     write_manifest,
 )
 from farm.datasets.records import Checksum, SampleRecord
+from farm.dispatch.inventory import incomplete_images
 from farm.errors import Conflict
 from farm.ledger import holds, jobs, samples, tables, totals
 from farm.ledger.database import Ledger
@@ -56,6 +56,8 @@ def close(ledger: Ledger, job_id: str) -> None:
             _sweep(ledger, open_store(job.location), job)
         elif holds_location and (job.owns_dataset or dataset.state in AT_REST):
             publish(ledger, job, dataset)
+            if job.state == "finishing" and job.owns_dataset and job.done == job.count:
+                _require_files(ledger, job)
     except _Overtaken:
         return
     except Conflict as refusal:
@@ -150,6 +152,15 @@ def files_bear_out(ledger: Ledger, store: Store, dataset: JobRecord) -> bool:
     return False
 
 
+def _require_files(ledger: Ledger, job: JobRecord) -> None:
+    """Lost files are not rendered again unasked: they may have been moved on purpose, and cost much."""
+    if lost := incomplete_images(ledger, open_store(job.location), job):
+        raise Conflict(
+            f"{len(lost)} of {job.count} images have lost files from {job.location}, first image {lost[0]}. "
+            f"Render them again with `farm verify --job {job.id} --repair`, or put them back and retry."
+        )
+
+
 def _names_dataset(store: Store, dataset: JobRecord) -> bool | None:
     """Whether the manifest is this dataset's. None if it is missing or damaged."""
     try:
@@ -183,13 +194,10 @@ def _sweep(ledger: Ledger, store: Store, job: JobRecord) -> int:
 
     def ours(name: str) -> bool:
         if sample := parse_name(name):
-            return sample[0] < job.count and sample[1] in kinds
+            return sample[0] < job.count and (sample[1] in kinds or sample == (0, "rig"))
         return re.fullmatch(r"checksums-[0-9a-f]+\.jsonl", name) is not None
 
-    removed = 0
-    with ThreadPoolExecutor(16) as deleters:
-        for names in batched((entry.key for entry in store.list() if ours(entry.key)), 1000, strict=False):
-            removed += len(list(deleters.map(store.delete, names)))
+    removed = store.delete_all(entry.key for entry in store.list() if ours(entry.key))
     store.delete(MANIFEST)  # Last, as it tells a sweep that is cut short whose the rest is.
     if isinstance(store, FolderStore):
         store.sweep_partials()
@@ -216,8 +224,17 @@ def _conclude(ledger: Ledger, closed: JobRecord, refusal: str | None = None) -> 
         elif job.done == job.count:
             job.error = None
             move(connection, job, "succeed", f"Finished {job.count} images", now)
+            if job.kind == "repair":
+                _mend_dataset(connection, job, now)
         else:
             if job.error is None:
                 [(image, error)] = samples.set_aside(connection, job.id, 1).items()
                 job.error = f"{job.failed} of {job.count} images were set aside. Image {image}: {error}"
             move(connection, job, "fail", job.error, now)
+
+
+def _mend_dataset(connection: Connection, repair: JobRecord, now: float) -> None:
+    with editing(connection, repair.dataset_id) as dataset:
+        if dataset.failed_in_closing:
+            dataset.error = None
+            move(connection, dataset, "mend", f"Made whole by job {repair.id}", now)

@@ -20,7 +20,9 @@ from farm.spec.job import Device
 from farm.views import WaitingReason
 
 QUEUE_SECONDS = 0.25  # between looks at the queue
+OCCUPIED_SECONDS = 2.0  # added to that while every worker is rendering, as looks take CPU time from them
 CLUSTER_SECONDS = 2.0  # between looks at the cluster
+STEADY_SECONDS = 8.0  # added to that while every worker of a single machine is rendering
 WORTH_A_NODE_SECONDS = 60  # the least work for which a further worker is requested
 MOST_REQUESTED = 1000
 
@@ -52,18 +54,24 @@ class Dispatcher:
     def at_rest(self) -> bool:
         return not self.crew.open_leases() and not self.crew.backlog
 
+    @property
+    def occupied(self) -> bool:
+        """Every worker is rendering."""
+        return {member.state for member in self.crew.members.values()} == {"busy"}
+
     def step(self, wait: float = 0.1) -> None:
         for worker_id, report in self._pool.poll(wait):
             self.crew.receive(worker_id, report)
             if isinstance(report, Died):  # If its node went with it, no successor may be tried there.
                 self._next_cluster = -math.inf
-        if look_at_cluster := self._clock() >= self._next_cluster:
+        steady = self.occupied and not self._pool.can_grow
+        if look_at_cluster := self._clock() >= self._next_cluster + STEADY_SECONDS * steady:
             self.crew.slots = dict.fromkeys(self._pool.slots())
             self._next_cluster = self._clock() + CLUSTER_SECONDS
         self.crew.review()
         try:
             self.flush()
-            if look_at_queue := self._clock() >= self._next_queue:
+            if look_at_queue := self._clock() >= self._next_queue + OCCUPIED_SECONDS * self.occupied:
                 self._read_queue()
             if not self.draining:
                 self._assign()

@@ -3,13 +3,14 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 import structlog
 
-from farm.dispatch.closing import close, sweep_again
-from farm.dispatch.dispatcher import Dispatcher
+from farm.dispatch.closers import Closers
+from farm.dispatch.closing import sweep_again
+from farm.dispatch.dispatcher import OCCUPIED_SECONDS, Dispatcher
 from farm.dispatch.pool import Pool
 from farm.errors import Unavailable
 from farm.ledger import jobs, leases, roster, tables
@@ -30,7 +31,9 @@ class Duty:
         self._over = threading.Event()
         self._seat_lock = threading.Lock()
         self._stop_at: float | None = None
-        self._stepped_at = self._tidied_at = time.monotonic()
+        self._stepped_at = self._looked_at = time.monotonic()
+        self._occupied = False
+        self._closers = Closers(ledger, scope)
 
     def stop(self, grace_seconds: float) -> None:
         """Lease no more, and give images in flight this long. A signal handler may call it."""
@@ -43,8 +46,8 @@ class Duty:
         log.info("dispatching", dispatcher=self._name)
         self._stepped_at = time.monotonic()
         self._repeat(self._keep_seat, self._settings.takeover_seconds / 5)
-        self._repeat(self._do_chores, 0.2)
-        self._repeat(lambda: self._close(["deleting"]), 0.3)  # apart, as a large delete takes long
+        self._repeat(self._close_jobs, 0.2)
+        self._repeat(self._tidy, TIDY_SECONDS)
         try:
             self._dispatch(Dispatcher(self._ledger, open_pool(), self._settings, self._scope))
         finally:
@@ -59,7 +62,9 @@ class Duty:
                 dispatcher.draining = True
                 if dispatcher.at_rest or time.monotonic() >= self._stop_at:
                     break
-            dispatcher.step()
+            # A worker's report ends the wait at once.
+            dispatcher.step(1 if self._occupied and not dispatcher.draining else 0.1)
+            self._occupied = dispatcher.occupied
         dispatcher.crew.disband("The dispatcher stopped")
         with suppress(Unavailable):  # The next dispatcher closes what could not be recorded.
             dispatcher.flush()
@@ -93,32 +98,21 @@ class Duty:
                 log.warning("lost the seat", dispatcher=self._name)
                 self._over.set()
 
-    def _close(self, states: Iterable[str]) -> None:
-        ledger, columns = self._ledger, tables.jobs.c
-        with ledger.read() as connection:
-            closing = find(connection, columns.scope == self._scope, columns.state.in_(states))
-        for job in reversed(closing):
-            try:
-                close(ledger, job.id)
-            except Unavailable:
-                raise
-            except Exception:  # One job's trouble must not hold up the others.
-                log.exception("could not close a job", job=job.id)
-                self._over.wait(1)
+    def _close_jobs(self) -> None:
+        if not self._occupied or time.monotonic() - self._looked_at > OCCUPIED_SECONDS:
+            self._looked_at = time.monotonic()
+            self._closers.take_up()
 
-    def _do_chores(self) -> None:
+    def _tidy(self) -> None:
         ledger, columns = self._ledger, tables.jobs.c
-        self._close([state for state in CLOSING if state != "deleting"])
-        if time.monotonic() - self._tidied_at > TIDY_SECONDS:
-            self._tidied_at = time.monotonic()
-            if self._scope == SHARED:
-                sweep_again(ledger)
-            roster.prune(ledger, self._settings.attempt_days)
-            with ledger.read() as connection:
-                private = find(connection, columns.scope != SHARED, columns.state.in_(RUNNABLE + CLOSING))
-            for job in private:
-                if job.scope != self._scope and ledger.clock() - job.progress_at > STUCK_SECONDS:
-                    jobs.release(ledger, job.id)
+        if self._scope == SHARED:
+            sweep_again(ledger)
+        roster.prune(ledger, self._settings.attempt_days)
+        with ledger.read() as connection:
+            private = find(connection, columns.scope != SHARED, columns.state.in_(RUNNABLE + CLOSING))
+        for job in private:
+            if job.scope != self._scope and ledger.clock() - job.progress_at > STUCK_SECONDS:
+                jobs.release(ledger, job.id)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         def loop() -> None:

@@ -99,6 +99,9 @@ def delete(ledger: Ledger, job_id: str) -> None:
 def retry(ledger: Ledger, job_id: str) -> None:
     """Give the images set aside three more tries, and go on with those that were never rendered."""
     with _taking_up(ledger, job_id) as (connection, job):
+        if job.failed_in_closing:
+            _recheck(connection, job, ledger.clock())
+            return
         if not job.failed and (job.state in OPEN or not job.pending):
             raise Conflict(f"Job {job.id} has no failed images to retry.")
         if job.kind == "relabel" and job.count != load(connection, job.dataset_id).done:
@@ -149,6 +152,8 @@ def run_again(ledger: Ledger, job_id: str, count: int, changes: JobChanges, devi
             _reopen(connection, job, f"Rendering what is missing of {count} images", now)
             samples.give_back_tries(connection, job)
             job.count = count
+        elif job.failed_in_closing:
+            _recheck(connection, job, now)
 
 
 def release(ledger: Ledger, job_id: str, *, gone: bool = False) -> None:
@@ -218,6 +223,12 @@ def _reopen(connection: Connection, job: JobRecord, message: str, now: float) ->
     if job.state not in CLOSING:
         require_at_rest(connection, load(connection, job.dataset_id, lock=True))
     move(connection, job, "reopen", message, now)
+    job.error = None
+
+
+def _recheck(connection: Connection, job: JobRecord, now: float) -> None:
+    require_at_rest(connection, load(connection, job.dataset_id, lock=True))
+    move(connection, job, "recheck", "Checking the files again", now)
     job.error = None
 
 

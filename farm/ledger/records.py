@@ -22,8 +22,8 @@ AT_REST: tuple[JobState, ...] = ("succeeded", "failed", "cancelled")
 UNFINISHED = (*OPEN, *CLOSING)
 
 Move = (
-    Literal["start", "pause", "resume", "finish", "cancel", "delete", "reopen"]
-    | Literal["succeed", "fail", "cancelled", "deleted"]
+    Literal["start", "pause", "resume", "finish", "cancel", "delete", "reopen", "recheck"]
+    | Literal["succeed", "fail", "mend", "cancelled", "deleted"]
 )
 MOVES: dict[Move, tuple[tuple[JobState, ...], JobState]] = {
     "start": (("queued",), "running"),
@@ -33,8 +33,10 @@ MOVES: dict[Move, tuple[tuple[JobState, ...], JobState]] = {
     "cancel": (OPEN, "cancelling"),
     "delete": (tuple(state for state in get_args(JobState) if state != "deleted"), "deleting"),
     "reopen": (AT_REST, "queued"),
+    "recheck": (("failed",), "finishing"),
     "succeed": (("finishing",), "succeeded"),
     "fail": (("finishing",), "failed"),
+    "mend": (("failed",), "succeeded"),
     "cancelled": (("cancelling",), "cancelled"),
     "deleted": (("deleting",), "deleted"),
 }
@@ -91,6 +93,11 @@ class JobRecord:
     def returned(self) -> int:
         """Pending images that lie behind the cursor, and so have rows."""
         return self.cursor - self.done - self.failed - self.running
+
+    @property
+    def failed_in_closing(self) -> bool:
+        """Every image was rendered, and then the dataset's place was not as it should be."""
+        return self.state == "failed" and self.done == self.count
 
     @property
     def owns_dataset(self) -> bool:

@@ -45,7 +45,7 @@ def test_a_job_over_http_leaves_cycles_images_and_labels_in_the_bucket(postgres,
         assert secret not in log + json.dumps(manifest)
 
 
-def test_a_database_outage_is_a_503_that_passes(postgres, postgres_url):
+def test_a_database_outage_is_a_503_that_passes_and_tells_a_stranger_nothing(postgres, postgres_url):
     with LiveFarm("--no-dispatcher", FARM_DATABASE_URL=postgres_url) as farm:
         postgres.stop()
         answers = [
@@ -54,6 +54,12 @@ def test_a_database_outage_is_a_503_that_passes(postgres, postgres_url):
         assert [answer.status_code for answer in answers] == [503, 503, 503, 200, 200]
         assert "farm_ledger_up 0" in answers[-1].text
         assert postgres.password not in "".join(answer.text for answer in answers) + farm.log.read_text()
+        stranger = farm.http_with("not-a-token")
+        for path in ("/v1/jobs", "/metrics", "/readyz"):
+            answer = stranger.get(path)
+            assert answer.status_code == 503
+            assert "127.0.0.1" not in answer.text and str(postgres.port) not in answer.text
+        assert str(postgres.port) in answers[1].text  # The administrator is told.
         postgres.start()
         wait_until(farm.ready, "the server to recover")
         assert farm.client.jobs().items == []

@@ -1,6 +1,9 @@
 """Repairs, relabels and deletes, by job and by place."""
 
 import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -8,7 +11,9 @@ from farm_workers.attempt import Attempts
 
 from farm.datasets.manifest import read_manifest
 from farm.datasets.verify import verify
+from farm.dispatch.closers import THREADS
 from farm.dispatch.closing import sweep_again
+from farm.dispatch.duty import Duty
 from farm.errors import Conflict
 from farm.ledger import jobs, leases
 from farm.service import places
@@ -16,6 +21,7 @@ from farm.service.submission import refusals
 from farm.spec.job import JobSpec
 from farm.store import FolderStore, StoreUnavailable
 from farm.work import Lease
+from tests.servers import wait_until
 
 
 def contents(folder):
@@ -51,6 +57,80 @@ def test_a_repair_renders_just_what_is_damaged(rig):
     assert changed(before, folder) == {"000001.png"}
     assert verify(FolderStore(folder)).ok
     assert read_manifest(FolderStore(folder)).usage["attempts"] == 8
+
+
+@pytest.mark.parametrize("action", ["extend", "resume"])
+@pytest.mark.parametrize(
+    "lose",
+    [
+        shutil.rmtree,
+        lambda folder: (folder / "000000_seg.png").unlink(),
+        lambda folder: (folder / "000000.png").write_bytes(b""),
+    ],
+    ids=["emptied", "removed", "truncated"],
+)
+def test_a_job_that_has_lost_files_fails_until_it_is_repaired(rig, action, lose):
+    job = rig.submit(8)
+    if action == "resume":
+        rig.until(job, lambda job: job.counts.done)
+        rig.farm.pause(job)
+    lose(
+        Path(
+            rig.until(
+                job, lambda job: job.ended or (job.state == "paused" and not job.counts.running)
+            ).location
+        )
+    )
+
+    rig.farm.extend(job, 9) if action == "extend" else rig.farm.resume(job)
+    failed = rig.until(job)
+
+    assert failed.state == "failed"
+    assert (
+        f"{len(verify(rig.farm.store(job)).damaged)} of {failed.counts.total} images have lost"
+        in failed.error
+    )
+    assert rig.until(rig.farm.repair(job).id).state == "succeeded"
+    assert (rig.farm.job(job).state, rig.farm.job(job).error) == ("succeeded", None)
+    assert verify(rig.farm.store(job)).ok
+
+
+def test_a_retry_looks_again_for_lost_files_and_renders_nothing(rig, tmp_path):
+    job = rig.until(rig.submit(2))
+    image = Path(job.location, "000001.png")
+    away = image.rename(tmp_path / "away.png")
+    rig.until(rig.farm.extend(job.id, 3).id)
+
+    assert "first image 1" in rig.until(rig.farm.retry(job.id).id).error
+    away.rename(image)
+    assert rig.until(rig.farm.retry(job.id).id).state == "succeeded"
+    assert len(rig.director.renders(1)) == 3
+
+
+def test_deletes_that_take_long_hold_up_no_other_job(rig, monkeypatch):
+    doomed = [rig.until(rig.submit(1)).id for _ in range(THREADS + 1)]
+    release, delete_all = threading.Event(), FolderStore.delete_all
+    monkeypatch.setattr(FolderStore, "delete_all", lambda *given: release.wait() and delete_all(*given))
+    for job in doomed:
+        rig.farm.delete(job)
+    other, duty = rig.submit(2), Duty(rig.farm.ledger, rig.settings, "")
+    rig.dispatcher.crew.disband("Another dispatcher takes over")
+    rig.clock.now += 60
+
+    def states(*job_ids):
+        return {rig.farm.job(job).state for job in job_ids}
+
+    monkeypatch.setattr(rig.pool, "poll", lambda seconds, poll=rig.pool.poll: time.sleep(0.01) or poll(0))
+    with ThreadPoolExecutor(1) as background:
+        background.submit(duty.run, lambda: rig.pool)
+        try:
+            wait_until(lambda: states(other) == {"succeeded"}, "the other job", 60)
+            assert states(*doomed) == {"deleting"}
+            release.set()
+            wait_until(lambda: states(*doomed) == {"deleted"}, "the deletes", 60)
+        finally:
+            release.set()
+            duty.stop(0)
 
 
 def test_a_lost_manifest_comes_back_from_the_ledger(rig):

@@ -36,6 +36,18 @@ def test_higher_priority_goes_first(rig):
     assert rig.farm.job(ordinary).waiting.reason == "workers_busy"
 
 
+def test_a_job_that_waits_its_turn_is_not_stalled_but_one_without_workers_is(rig):
+    first, behind = rig.submit(10_000, priority=5), rig.submit(1, seed=2)
+    rig.step(10, seconds=600)
+    assert rig.farm.job(behind).waiting.reason == "workers_busy"
+    assert rig.farm.overview().stalled_seconds <= 600
+
+    rig.farm.cancel(first)
+    rig.submit(1, device="gpu")
+    rig.step(10, seconds=600)
+    assert rig.farm.overview().stalled_seconds == 6000
+
+
 def test_tokens_share_evenly_however_many_jobs_each_has(rig):
     rig.pool.add("b", count=2)
     greedy = [rig.submit(100, owner="greedy") for _ in range(4)]

@@ -2,6 +2,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -111,6 +112,18 @@ def test_a_token_is_stored_hashed_and_can_be_revoked(tmp_path):
         with pytest.raises(Conflict):
             farm.tokens.create("ann", "admin")
     assert secret.encode() not in (tmp_path / "ledger.db").read_bytes()
+
+
+def test_an_at_sign_in_the_password_works_when_escaped_and_is_otherwise_explained(postgres, postgres_url):
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        connection.execute("CREATE ROLE ann SUPERUSER LOGIN PASSWORD 'hunter@tail'")
+    url = postgres_url.replace(f"{postgres.user}:{postgres.password}", "ann:hunter@tail")
+
+    with pytest.raises(Invalid, match="%40") as refusal:
+        Farm(Settings(database_url=url))
+    assert "tail" not in str(refusal.value)
+    with Farm(Settings(database_url=url.replace("@", "%40", 1))) as farm:
+        assert farm.submit(JobSpec(count=1)).state == "queued"
 
 
 def test_an_unreachable_database_is_named_without_its_password(tmp_path):

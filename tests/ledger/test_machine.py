@@ -77,6 +77,7 @@ class LedgerMachine(RuleBasedStateMachine):
                 self.tries[receipt.image] += receipt.failure.kind == "sample"
             else:
                 self.done[receipt.image] = str(lease.id)
+                self.farm.store(self.job).create(f"{receipt.image:06d}.png", b"x")
 
     @rule(outcomes=st.lists(OUTCOMES, min_size=3, max_size=3), rounds=st.integers(1, 3))
     def work(self, outcomes, rounds):

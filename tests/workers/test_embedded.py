@@ -128,7 +128,7 @@ def test_two_renders_share_a_home_and_a_real_crash_is_blamed_on_its_image(shell)
     assert "Drawing image 5" in group.log
 
     (shell.folder / "1/000004.png").unlink()
-    assert shell.run("render --count 9 --size 16 --seed 1 --out 1")[0] == 0
+    assert shell.run("render --count 10 --size 16 --seed 1 --out 1")[0] == 0
     assert verify(FolderStore(shell.folder / "1")).ok
 
 

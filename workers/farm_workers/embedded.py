@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from farm.datasets.manifest import Manifest, read_manifest
 from farm.datasets.verify import verify
+from farm.dispatch.inventory import incomplete_images
 from farm.errors import Conflict, FarmError, Unavailable
 from farm.ledger import jobs, roster
 from farm.ledger.records import SHARED, JobRecord, load
@@ -54,14 +55,17 @@ def render(farm: Farm, spec: JobSpec, out: str, on_progress: OnProgress) -> Job:
     """Render into a folder or prefix whatever it lacks of `spec`."""
     with _holding(farm, out) as store:
         spec = places.pin_assets(farm.ledger, farm.assets, store, spec)
+        spec = places.fit_to_budget(
+            farm.ledger, store, spec, lambda it: estimate(farm, it, on_progress).count
+        )
         job_id, new = places.begin(farm.ledger, store, spec)
         job = _run(farm, job_id, on_progress)
-        if new or job.state != "succeeded":
+        if new or job.counts.done < job.counts.total:
             return job
         with farm.ledger.read() as connection:
             dataset = load(connection, job_id)
-        mended = _mend(farm, dataset, places.incomplete_images(farm.ledger, store, dataset), on_progress)
-        return mended if mended and mended.state != "succeeded" else job
+        mended = _mend(farm, dataset, incomplete_images(farm.ledger, store, dataset), on_progress)
+        return mended if mended and mended.state != "succeeded" else farm.job(job_id)
 
 
 def repair(farm: Farm, location: str, on_progress: OnProgress) -> Job | None:
@@ -127,10 +131,11 @@ def _follow(farm: Farm, job_id: str, scope: str, on_progress: OnProgress) -> Job
         supervisor = Supervisor(farm.settings, scope, output)
         supervisor.start()
         try:
-            forgiven = 0
+            forgiven, began = 0, time.monotonic()
             while not _at_rest(job):
                 on_progress(job)
-                time.sleep(0.1)
+                # Each look takes CPU time from the workers, so a long job gets fewer.
+                time.sleep(min(0.1 + (time.monotonic() - began) / 50, 2))
                 before, job = job, _look(farm, job)
                 if job.counts.done > before.counts.done:
                     forgiven = supervisor.deaths

@@ -13,6 +13,21 @@ QUIET_ENVIRONMENT = {
 }
 # Despite its name, this is what keeps Ray from trading 127.0.0.1 for the machine's network address.
 LOOPBACK_ENVIRONMENT = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Ray's timers, in milliseconds, suit a cluster of short tasks. One machine with a few actors needs far fewer.
+UNHURRIED_ENVIRONMENT = {
+    "RAY_core_worker_internal_heartbeat_ms": "5000",
+    "RAY_gcs_pull_resource_loads_period_milliseconds": "60000",
+    "RAY_io_context_event_loop_lag_collection_interval_ms": "60000",
+    "RAY_kill_idle_workers_interval_ms": "5000",
+    "RAY_local_fs_monitor_interval_ms": "5000",
+    "RAY_memory_monitor_refresh_ms": "1000",
+    "RAY_metrics_report_interval_ms": "60000",
+    "RAY_object_manager_timer_freq_ms": "1000",
+    "RAY_raylet_check_gc_period_milliseconds": "5000",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
+    "RAY_report_worker_backlog_interval_ms": "60000",
+    "RAY_task_events_report_interval_ms": "0",  # off
+}
 
 
 def connect(address: str | None, scratch: Path, cpus: int | None = None) -> None:
@@ -20,6 +35,7 @@ def connect(address: str | None, scratch: Path, cpus: int | None = None) -> None
     os.environ.update(QUIET_ENVIRONMENT)
     if address is None:
         os.environ.update(LOOPBACK_ENVIRONMENT, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+        os.environ.update(UNHURRIED_ENVIRONMENT)
         os.environ.pop("RAY_REDIS_ADDRESS", None)
 
     import ray

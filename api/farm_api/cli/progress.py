@@ -20,7 +20,7 @@ def _bar(label: str) -> Iterator[Callable[[int, int, float | None, str], None]]:
     rest = Column(no_wrap=True, overflow="ellipsis", ratio=1)
     columns = SpinnerColumn(), label, BarColumn(28), MofNCompleteColumn()
     remarks = TextColumn("{task.description}", markup=False, table_column=rest)
-    bar = Progress(*columns, remarks, console=console, transient=True, expand=True, refresh_per_second=4)
+    bar = Progress(*columns, remarks, console=console, transient=True, expand=True, refresh_per_second=1)
     task = bar.add_task("", total=None)
     last_time, last_done, last_remark = time.monotonic(), 0, ""
 

@@ -37,9 +37,8 @@ def same_secret(given: str, expected: str) -> bool:
 def _look_up(service: Service, secret: str) -> Token | None:
     try:
         return service.tokens.authenticate(secret)
-    except (
-        Unavailable
-    ):  # Its cause names the database's host, which is not for a caller who is still unknown.
+    except Unavailable:
+        # Its cause names the database's host, which is not for a caller who is still unknown.
         raise Unavailable("The database is unavailable") from None
 
 
