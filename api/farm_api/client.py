@@ -192,6 +192,12 @@ class Client:
         with self._exchange("GET", _job(job_id, "files", name), repeat=True) as response:
             yield from response.iter_bytes()
 
+    def samples_tar(self, job_id: str, *, after: str | None = None, limit: int = 100) -> Iterator[bytes]:
+        """The files of `limit` samples as a tar archive, unchecked."""
+        query = {"after": after or "", "limit": limit}
+        with self._exchange("GET", _job(job_id, "samples.tar"), repeat=True, params=query) as response:
+            yield from response.iter_bytes()
+
     def me(self) -> Caller:
         return self._get(Caller, "/me")
 

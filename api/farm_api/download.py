@@ -3,9 +3,13 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+import tarfile
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from functools import partial
+from itertools import batched, groupby
 from pathlib import Path
 from typing import Protocol
 
@@ -20,6 +24,7 @@ MANIFEST = "manifest.json"
 MARKER = ".facefarm-download"
 _DATASET_FILE = re.compile(r"\d{6,}[\w.]*|manifest\.json|checksums-\w+\.jsonl")
 _TRIES = 3
+_BUNDLE = 16  # samples in one request, since a request costs far more than a file
 
 OnProgress = Callable[[int, int], None]
 """Called with the number of samples that are in place, and the number that the job has."""
@@ -45,6 +50,7 @@ class Source(Protocol):
     def job(self, job_id: str, /) -> Job: ...
     def files(self, job_id: str, /, *, after: str | None, limit: int) -> Page[FileInfo]: ...
     def stream(self, job_id: str, name: str, /) -> Iterator[bytes]: ...
+    def samples_tar(self, job_id: str, /, *, after: str | None, limit: int) -> Iterator[bytes]: ...
 
 
 def download(
@@ -71,11 +77,10 @@ def _copy(source: Source, job: Job, out: Path, parallel: int, on_progress: OnPro
     samples = fetched = files = size = 0
     manifest = None
     with ThreadPoolExecutor(parallel) as pool:
-        for page in pages(source.files, job.id, limit=200):
+        for page in pages(source.files, job.id, limit=_BUNDLE * min(2 * parallel, 60)):
             manifest = next((file for file in page if file.name == MANIFEST), None)
             wanted = [file for file in page if file is not manifest]
-            results = pool.map(lambda file: _fetch(source, job, file, out), wanted)
-            for file, copied in zip(wanted, results, strict=True):
+            for file, copied in _fetch_page(pool, source, job, wanted, out):
                 files, fetched, size = files + 1, fetched + copied, size + copied * file.bytes
                 samples += file.name.endswith(".json")
                 if on_progress:
@@ -94,24 +99,68 @@ def _copy(source: Source, job: Job, out: Path, parallel: int, on_progress: OnPro
     )
 
 
+def _fetch_page(
+    pool: ThreadPoolExecutor, source: Source, job: Job, files: list[FileInfo], out: Path
+) -> Iterator[tuple[FileInfo, bool]]:
+    """Put the files in place, and say of each whether it had to be copied."""
+    if strange := [file.name for file in files if not _DATASET_FILE.fullmatch(file.name)]:
+        raise Invalid(f"The server listed {strange[0]!r}, which is no name of a dataset's file")
+    samples = {index: list(group) for index, group in groupby(files, _index) if index is not None}
+    bundles = map(dict, batched(samples.items(), _BUNDLE, strict=False))
+    landed = set[str]()
+    for bundle in pool.map(partial(_fetch_bundle, source, job, out), bundles):
+        landed.update(file.name for file in bundle)
+        yield from ((file, True) for file in bundle)
+    rest = [file for file in files if file.name not in landed]
+    yield from zip(rest, pool.map(lambda file: _fetch(source, job, file, out), rest), strict=True)
+
+
+def _index(file: FileInfo) -> int | None:
+    digits = re.match(r"\d+", file.name)
+    return int(digits[0]) if digits else None
+
+
+def _fetch_bundle(source: Source, job: Job, out: Path, samples: dict[int, list[FileInfo]]) -> list[FileInfo]:
+    """Copy samples that are wholly absent in one request. What doesn't arrive intact is left to `_fetch`."""
+    wanted = {f"{job.id}/{file.name}": file for sample in samples.values() for file in sample}
+    if any((out / file.name).exists() for file in wanted.values()):
+        return []
+    landed = []
+    with tempfile.TemporaryFile(dir=out, prefix=MARKER) as spool, suppress(FarmError, tarfile.TarError):
+        spool.writelines(source.samples_tar(job.id, after=str(min(samples) - 1), limit=len(samples)))
+        spool.seek(0)
+        with tarfile.TarFile(fileobj=spool) as archive:
+            for member in archive:
+                file, content = wanted.pop(member.name, None), archive.extractfile(member)
+                if file and content and _put([content.read()], file, out):
+                    landed.append(file)
+    return landed
+
+
 def _fetch(source: Source, job: Job, file: FileInfo, out: Path) -> bool:
     """Put one file in place, and say whether it had to be copied."""
-    if not _DATASET_FILE.fullmatch(file.name):
-        raise Invalid(f"The server listed {file.name!r}, which is no name of a dataset's file")
-    path, partial = out / file.name, out / f"{MARKER}.{file.name}"
-    if _matches(path, file):
+    if _matches(out / file.name, file):
         return False
-    try:
-        for tries_left in reversed(range(_TRIES)):
-            # A connection that breaks leaves a file that does not match, and so gets another try.
-            with partial.open("wb") as sink, suppress(Unavailable) if tries_left else nullcontext():
-                sink.writelines(source.stream(job.id, file.name))
-            if _matches(partial, file):
-                partial.replace(path)
+    for tries_left in reversed(range(_TRIES)):
+        with suppress(Unavailable) if tries_left else nullcontext():
+            if _put(source.stream(job.id, file.name), file, out):
                 return True
-    finally:
-        partial.unlink(missing_ok=True)
     raise Damaged(f"{file.name} does not match its checksum. Run: farm verify --job {job.id} --repair")
+
+
+def _put(chunks: Iterable[bytes], file: FileInfo, out: Path) -> bool:
+    """Give the chunks the file's name, if they have its checksum."""
+    draft, digest = out / f"{MARKER}.{file.name}", hashlib.sha256()
+    try:
+        with draft.open("wb") as sink:
+            for chunk in chunks:
+                digest.update(chunk)
+                sink.write(chunk)
+        if intact := digest.hexdigest() == file.sha256:
+            draft.replace(out / file.name)
+        return intact
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _matches(path: Path, file: FileInfo) -> bool:

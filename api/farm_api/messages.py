@@ -1,6 +1,6 @@
 """The bodies that REST adds to the farm's own views. The server and the client share them."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -9,6 +9,9 @@ from farm.spec.base import SpecModel
 from farm.spec.dataset import Label
 from farm.spec.job import Budget, Count
 from farm.views import Estimate, Job, Role, View
+
+if TYPE_CHECKING:
+    from farm.datasets.verify import Report
 
 
 class Unauthorized(FarmError):
@@ -64,6 +67,15 @@ class Verification(View):
     gaps: int
     """Samples that were asked for and never rendered."""
     damage: list[Damage]
+
+    @classmethod
+    def of(cls, report: "Report") -> Self:
+        return cls(
+            samples=report.samples,
+            files=report.files,
+            gaps=report.manifest.count - report.manifest.samples,
+            damage=[Damage(index=one.index, file=one.file, kind=one.kind) for one in report.problems],
+        )
 
 
 class Example(View):

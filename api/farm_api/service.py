@@ -8,13 +8,14 @@ from farm.accounting.rates import RateCard
 from farm.datasets.layout import parse_name
 from farm.datasets.manifest import MANIFEST, parse_manifest
 from farm.datasets.records import Checksum
-from farm.datasets.verify import Report, verify
+from farm.datasets.verify import verify
 from farm.errors import Conflict, NotFound
 from farm.service import Farm
 from farm.store import Missing
 from farm.views import FileInfo, Page
+from farm_api.archive import tar
 from farm_api.download import Downloaded, OnProgress, download
-from farm_api.messages import Damage, Verification
+from farm_api.messages import Verification
 
 
 class Service(Farm):
@@ -51,6 +52,11 @@ class Service(Farm):
         except Missing:
             raise NotFound(f"{name} is missing from the store. Repair the job to render it again") from None
 
+    def samples_tar(self, job_id: str, *, after: str | None = None, limit: int = 100) -> Iterator[bytes]:
+        job = self.job(self.job(job_id).dataset_id)
+        samples = self.samples(job.id, after=after, limit=limit).items
+        return tar(self.store(job.id), job, (file for sample in samples for file in sample.files))
+
     def download(
         self, job_id: str, out: Path, *, parallel: int = 8, on_progress: OnProgress | None = None
     ) -> Downloaded:
@@ -60,7 +66,7 @@ class Service(Farm):
         job = self.job(job_id)
         if not job.ended or job.state == "deleted":
             raise Conflict(f"Job {job.id} is {job.state}, so it has no finished dataset to verify")
-        return verification(verify(self.store(job.id)))
+        return Verification.of(verify(self.store(job.id)))
 
     def _manifest_files(self, job_id: str) -> list[FileInfo]:
         with suppress(Missing):
@@ -71,12 +77,3 @@ class Service(Farm):
                 FileInfo(name=MANIFEST, bytes=len(data), sha256=Checksum.of(data).sha256),
             ]
         return []
-
-
-def verification(report: Report) -> Verification:
-    return Verification(
-        samples=report.samples,
-        files=report.files,
-        gaps=report.manifest.count - report.manifest.samples,
-        damage=[Damage(index=one.index, file=one.file, kind=one.kind) for one in report.problems],
-    )

@@ -41,6 +41,22 @@ def test_a_download_is_the_dataset_and_a_second_one_fetches_only_what_is_wrong(l
     assert contents(tmp_path) == contents(job.location)
 
 
+def test_a_download_asks_for_samples_in_bundles_and_singly_for_what_a_broken_one_lacks(
+    live, job, tmp_path, monkeypatch
+):
+    singly, stream, samples_tar = [], live.client.stream, live.client.samples_tar
+
+    def breaking(job_id, after, limit):
+        whole = b"".join(samples_tar(job_id, after=after, limit=limit))
+        yield whole[: len(whole) // 2 + 100] if after == "15" else whole
+
+    monkeypatch.setattr(live.client, "samples_tar", breaking)
+    monkeypatch.setattr(live.client, "stream", lambda *given: singly.append(given[1]) or stream(*given))
+    assert live.client.download(job.id, tmp_path).fetched == 210 * 5 + 2
+    assert contents(tmp_path) == contents(job.location)
+    assert {int(name[:6]) for name in singly if name[0].isdigit()} <= set(range(23, 32))
+
+
 def test_an_interrupted_download_has_no_manifest_and_resumes(live, tmp_path):
     job = live.finished(count=30)
 

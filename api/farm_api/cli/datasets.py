@@ -14,6 +14,7 @@ from farm_api.cli.connection import conclude, connect, dataset_store, embedded_f
 from farm_api.cli.exits import Exit
 
 if TYPE_CHECKING:
+    from farm.spec.job import JobSpec
     from farm.views import Job
     from farm_api.messages import Verification
 
@@ -25,17 +26,10 @@ OfJob = Annotated[str | None, Option("--job", metavar="JOB", help="Work on this 
 
 
 @command()
+@o.with_spec
 def render(
-    spec: o.SpecFile = None,
+    wanted: "JobSpec",
     out: Annotated[str, Option("--out", "-o", metavar="DIR", help="A folder or s3:// prefix.")] = "faces",
-    count: o.Count = None,
-    seed: o.Seed = None,
-    size: o.Size = None,
-    quality: o.Quality = None,
-    labels: o.Labels = None,
-    device: o.Device = None,
-    name: o.JobName = None,
-    fields: o.Fields = None,
     as_json: o.Json = False,
 ) -> None:
     """Render a dataset on this machine.
@@ -43,9 +37,6 @@ def render(
     Run it again to finish what is missing, or with a larger count to add more.
     """
     started = time.monotonic()
-    wanted = o.build_spec(
-        spec, fields, size, labels, count=count, seed=seed, quality=quality, device=device, name=name
-    )
     dataset_store(out)
     from farm_workers import embedded
 
@@ -190,10 +181,10 @@ def _verify(location: str | None, job_id: str | None) -> "Verification":
     if location:
         from farm.datasets.verify import verify as check
         from farm_api.cli.progress import counting
-        from farm_api.service import verification
+        from farm_api.messages import Verification
 
         with counting("Verifying") as show:
-            return verification(check(dataset_store(location), show))
+            return Verification.of(check(dataset_store(location), show))
     with connect() as farm:
         return farm.verify(str(job_id))
 

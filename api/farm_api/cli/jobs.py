@@ -11,8 +11,10 @@ from typer import Option
 
 from farm_api.cli import options as o
 from farm_api.cli.connection import conclude, connect, follow
+from farm_api.cli.specs import probed_estimate
 
 if TYPE_CHECKING:
+    from farm.spec.job import JobSpec
     from farm.views import Job
     from farm_api.client import Client
     from farm_api.service import Service
@@ -22,16 +24,9 @@ command = partial(app.command, rich_help_panel="Jobs")
 
 
 @command()
+@o.with_spec
 def submit(
-    spec: o.SpecFile = None,
-    count: o.Count = None,
-    seed: o.Seed = None,
-    size: o.Size = None,
-    quality: o.Quality = None,
-    labels: o.Labels = None,
-    device: o.Device = None,
-    name: o.JobName = None,
-    fields: o.Fields = None,
+    wanted: "JobSpec",
     idempotency_key: Annotated[
         str | None, Option(metavar="KEY", help="Submitting again with this key gives the same job.")
     ] = None,
@@ -39,12 +34,11 @@ def submit(
     as_json: o.Json = False,
 ) -> None:
     """Queue a job, and print its id."""
-    wanted = o.build_spec(
-        spec, fields, size, labels, count=count, seed=seed, quality=quality, device=device, name=name
-    )
     from farm_api.cli import output
 
     with connect() as farm:
+        if wanted.awaits_count:
+            probed_estimate(farm, wanted)
         job = farm.submit(wanted, idempotency_key=idempotency_key)
         if not as_json:
             output.say(job.id)
@@ -67,7 +61,7 @@ def download(
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="DIR", help="The folder. By default, the job's id.")
     ] = None,
-    parallel: Annotated[int, Option(min=1, max=64, help="Files to fetch at once.")] = 8,
+    parallel: Annotated[int, Option(min=1, max=64, help="Requests to make at once.")] = 8,
     wait: Annotated[bool, Option("--wait", help="First wait for the job to end.")] = False,
     as_json: o.Json = False,
 ) -> None:

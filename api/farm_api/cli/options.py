@@ -1,5 +1,7 @@
 """The arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -61,6 +63,36 @@ def build_budget(
     from farm.spec.loading import validate
 
     return validate(Budget, (base.model_dump() if base else {}) | given(cost=cost, kwh=kwh, co2_kg=co2_kg))
+
+
+def with_spec(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the argument and the options that make a spec, in place of its first parameter."""
+    shared = inspect.signature(_spec_from_options).parameters
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*shared.values(), *own)]
+
+    def run(**values: Any) -> None:
+        wanted = _spec_from_options(**{name: values.pop(name) for name in shared})
+        command(wanted, **values)
+
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    return run
+
+
+def _spec_from_options(
+    spec: SpecFile = None,
+    count: Count = None,
+    seed: Seed = None,
+    size: Size = None,
+    quality: Quality = None,
+    labels: Labels = None,
+    device: Device = None,
+    name: JobName = None,
+    fields: Fields = None,
+) -> "JobSpec":
+    flags: dict[str, Any] = {"count": count, "seed": seed, "quality": quality, "device": device, "name": name}
+    return build_spec(spec, fields, size, labels, **flags)
 
 
 def build_spec(

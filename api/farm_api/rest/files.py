@@ -1,8 +1,6 @@
 """A job's files: one by one, as pictures for people, or all in one archive."""
 
 import mimetypes
-import tarfile
-from collections.abc import Iterator
 from typing import Annotated, Any
 from urllib.parse import parse_qs
 
@@ -11,13 +9,13 @@ from fastapi.responses import StreamingResponse
 
 from farm.datasets.layout import file_name
 from farm.errors import Conflict
-from farm.views import FileInfo, Job, Page
+from farm.views import FileInfo, Page
 from farm_api import pictures
+from farm_api.archive import tar
 from farm_api.messages import FaceClassInfo
 from farm_api.paging import every
 from farm_api.rest.auth import TheFarm, identify
 from farm_api.rest.inputs import After, Index, JobId, Limit, Name, raw_body
-from farm_api.service import Service
 
 router = APIRouter(prefix="/v1", tags=["files"])
 form_router = APIRouter(prefix="/v1", include_in_schema=False)
@@ -73,7 +71,16 @@ def get_archive(job_id: JobId, farm: TheFarm) -> Response:
     if job.state in ("deleting", "deleted"):
         raise Conflict(f"Job {job.id} is {job.state}, and so are its files")
     headers = {"Content-Disposition": f'attachment; filename="{job.id}.tar"'}
-    return StreamingResponse(_tar(farm, job), media_type="application/x-tar", headers=headers)
+    chunks = tar(farm.store(job.id), job, every(farm.files, job.id))
+    return StreamingResponse(chunks, media_type="application/x-tar", headers=headers)
+
+
+@router.get("/jobs/{job_id}/samples.tar", **_binary("application/x-tar"))
+def get_samples_tar(job_id: JobId, farm: TheFarm, after: After = None, limit: Limit = 100) -> Response:
+    """The files of `limit` samples as one tar archive. `after` may be any index."""
+    return StreamingResponse(
+        farm.samples_tar(job_id, after=after, limit=limit), media_type="application/x-tar"
+    )
 
 
 @form_router.post("/jobs/{job_id}/archive")
@@ -83,20 +90,3 @@ def get_archive_by_form(
     """A browser saves a stream only by navigating, which sets no header: RFC 6750, section 2.2."""
     identify(request, parse_qs(form.decode(errors="replace")).get("access_token", [""])[0])
     return get_archive(job_id, farm)
-
-
-def _tar(farm: Service, job: Job) -> Iterator[bytes]:
-    # Not TarFile, which keeps every member's header in memory.
-    store = farm.store(job.id)
-    for file in every(farm.files, job.id):
-        header = tarfile.TarInfo(f"{job.id}/{file.name}")
-        header.size, header.mtime = file.bytes, int(job.created_at.timestamp())
-        yield header.tobuf()
-        sent = 0
-        for chunk in store.stream(file.name):
-            sent += len(chunk)
-            yield chunk
-        if sent != file.bytes:
-            raise Conflict(f"{file.name} of job {job.id} is damaged, so the archive was cut short")
-        yield bytes(-sent % tarfile.BLOCKSIZE)
-    yield bytes(2 * tarfile.BLOCKSIZE)
