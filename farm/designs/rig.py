@@ -3,6 +3,7 @@
 Head space is in metres, with x to the subject's left, y up and z forward, from between the eyes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -27,7 +28,7 @@ class Blendshapes:
     skin: Bools  # (N,): false on eyes, teeth and the like
     landmarks: Ints  # (70,): the vertices of the 68 iBUG points and the pupils
 
-    def posed(self, weights: Floats) -> Floats:
+    def posed(self, weights: Floats | Sequence[float]) -> Floats:
         # Not BLAS, whose rounding depends on the processor and the thread count.
         vertices = self.neutral.astype(np.float64)
         for shape in np.flatnonzero(weights):

@@ -73,9 +73,10 @@ def alpha(view: View) -> Bytes:
 
 
 def uv(view: View, skin: Mesh) -> Floats:
-    return _fill(
-        view, np.full(2, -1, np.float32), lambda hits: hits.uv if hits.mesh is skin else -1, lambda _: -1
-    )
+    def of_mesh(hits: MeshHits) -> Any:
+        return hits.uv if hits.mesh is skin and skin.uv is not None else -1
+
+    return _fill(view, np.full(2, -1, np.float32), of_mesh, lambda _: -1)
 
 
 def normals(view: View) -> Floats:

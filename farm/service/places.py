@@ -188,7 +188,7 @@ def _require_same(store: Store, manifest: Manifest, spec: JobSpec) -> None:
     stored = manifest.renderable_spec()
     wanted = spec.dataset().model_copy(update={"seed": stored.seed} if spec.seed is None else {})
     if dataset_fingerprint(wanted) != manifest.fingerprint:
-        theirs, ours = stored.model_dump(mode="json"), wanted.model_dump(mode="json")
+        theirs, ours = (one.model_dump(mode="json", exclude_none=True) for one in (stored, wanted))
         theirs, ours = (dict.fromkeys(DatasetSpec.model_fields) | fields for fields in (theirs, ours))
         name = next(name for name in ours if name != "labels" and ours[name] != theirs[name])
         raise Conflict(

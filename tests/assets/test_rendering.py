@@ -9,8 +9,11 @@ from PIL import Image
 
 from farm.classes import FaceClass
 from farm.datasets.codecs import decode_exr
+from farm.datasets.reader import Dataset
+from farm.designs.rig import read_rig
 from tests.api.live_farm import LiveFarm
 from tests.assets import files
+from tests.designs import rig_files
 from tests.ray_cluster import RayCluster
 
 STILL = {"yaw": 0, "pitch": 0, "roll": 0}
@@ -33,7 +36,13 @@ UPLOADS = {
     "eyewear": ("visor.glb", lambda: files.glb(files.visor())),
     "expression": ("take.csv", lambda: files.recording(JawOpen=0.75)),
     "identity": ("wide.npz", lambda: files.basis(1.2)),
+    "rig": ("ann.zip", lambda: files.archive(rig_files.obj_files())),
+    "camera": ("helmet.yml", rig_files.calibration),
 }
+PERFORMANCE = {
+    "count": 1, "quality": "draft", "sequence": {},
+    "assets": {kind: f"my-{kind}" for kind in ("rig", "camera", "hdri", "expression")},
+}  # fmt: skip
 GROUPS = {
     "plain": (),
     "lit": ("hdri", "headwear", "facewear", "eyewear", "top"),
@@ -42,7 +51,7 @@ GROUPS = {
 }
 
 
-def test_each_kind_reaches_a_worker_that_has_only_the_bucket(s3, s3_url):
+def test_each_kind_reaches_a_worker_that_has_only_the_bucket(s3, s3_url, tmp_path):
     # The node has a home and a temporary folder of its own, and is told of no folder of the server's.
     with RayCluster() as cluster:
         node = cluster.add_node(cpus=1)
@@ -58,8 +67,10 @@ def test_each_kind_reaches_a_worker_that_has_only_the_bucket(s3, s3_url):
                 name: farm.client.submit(PLAIN | {"assets": {kind: f"my-{kind}" for kind in kinds}}).id
                 for name, kinds in GROUPS.items()
             }
-            for job in jobs.values():
+            performance = farm.client.submit(PERFORMANCE).id
+            for job in (*jobs.values(), performance):
                 assert farm.client.wait(job, timeout=500).state == "succeeded", farm.client.failures(job)
+            farm.client.download(performance, tmp_path / "performance")
 
             def each(name, decode):
                 return [decode(b"".join(farm.client.stream(job, name))) for job in jobs.values()]
@@ -71,7 +82,7 @@ def test_each_kind_reaches_a_worker_that_has_only_the_bucket(s3, s3_url):
             albedos = each("000000_albedo.exr", lambda data: decode_exr(data, "RGB"))
             plain, _, grown, skinned = each("000000.json", json.loads)
             manifests = each("manifest.json", json.loads)
-        assert len(list(node.folder.glob("facefarm-assets-*/*"))) == len(UPLOADS) + 3  # and the snapshots
+        assert len(list(node.folder.glob("facefarm-assets-*/*"))) == len(UPLOADS) + 4  # and the snapshots
 
     def classes(group):
         return {FaceClass(number).name for number in np.unique(masks[group])}
@@ -95,6 +106,10 @@ def test_each_kind_reaches_a_worker_that_has_only_the_bucket(s3, s3_url):
         [0.188, 0.045, 0.305], abs=0.02
     )
     assert span(skinned, 2, 14) - span(plain, 2, 14) == pytest.approx(0.008, abs=0.002)
+
+    frames = Dataset(tmp_path / "performance")
+    assert frames.metadata(0)["expression"] == {"jawOpen": 0.75, "browDown_L": 0}
+    assert read_rig(frames).camera.distortion == tuple(rig_files.DISTORTION)
 
     assert grown["attributes"]["hair_asset"] == "my-hair/crest"
     for manifest, kinds in zip(manifests, GROUPS.values(), strict=True):

@@ -27,7 +27,7 @@ def _fields(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise Invalid(f"a calibration may have {MAX_BYTES // 1024} KiB at most")
     with decoding("an OpenCV calibration"):
-        text = data.decode(json.detect_encoding(data)).strip()
+        text = "\n".join(data.decode(json.detect_encoding(data)).strip().splitlines())
         if text.startswith("<"):
             return {
                 node.tag: (node.findtext("data") or node.text or "").split()
@@ -64,7 +64,7 @@ def _numbers(fields: dict[str, Any], keys: str, name: str, counts: tuple[int, ..
 def _refuse_fisheye(fields: dict[str, Any]) -> None:
     _, model = _entry(fields, "distortionmodel") or ("", "")
     _, flag = _entry(fields, "fisheye(model)?") or ("", 0)
-    if re.search("fisheye|equidistant|kannala", str(model).lower()) or flag not in (0, ["0"]):
+    if re.search("fisheye|equidistant|kannala", str(model).lower()) or flag not in (0, "0", ["0"]):
         raise Invalid("it is of OpenCV's fisheye model. Calibrate with calibrateCamera, whose model is read")
 
 

@@ -48,7 +48,8 @@ def export(
         with ExitStack() as stack:
             writers: dict[str, SplitWriter] = {}
             for sample in stored_samples(store, manifest, writer_class.kinds or manifest.files):
-                split = splitter.split_of(sample.metadata["subject"])
+                # A design or a sequence has one subject, so its images are dealt out.
+                split = splitter.split_of(sample.metadata["index" if "axes" in manifest.spec else "subject"])
                 if split not in writers:
                     writer = writer_class(folder, split, manifest, shard_size)
                     writers[split] = stack.enter_context(closing(writer))

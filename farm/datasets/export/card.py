@@ -18,7 +18,9 @@ def dataset_card(manifest: Manifest, writer: type[SplitWriter], sizes: Mapping[s
         f"made by Facefarm {generator.release} (generator {generator.version})."
         + (f" {gaps:,} of the {manifest.count:,} samples asked for were not rendered." if gaps else ""),
         _table(("Split", "Samples"), ((split, f"{size:,}") for split, size in sizes.items())),
-        "No identity is in more than one split.",
+        "Every image is of one actor."
+        if "axes" in manifest.spec
+        else "No identity is in more than one split.",
         "## Reading it",
         writer.instructions,
         "## Conventions",

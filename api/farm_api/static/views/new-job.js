@@ -37,8 +37,11 @@ function build(root, app, presets, schema) {
   form.oninput = ({ target }) => {
     if (target.name === "preset") {
       const { count, name } = form.elements;
-      fill(form, { count: count.valueAsNumber || 100, name: name.value, ...presets[target.value].fields }, schema);
+      const { fields } = presets[target.value];
+      fill(form, { count: fields.design ? null : count.valueAsNumber || 100, name: name.value, ...fields }, schema);
     }
+    // A design has a count of its own, and one that is given downsamples it.
+    form.elements.count.required = !/^design\s*:/m.test(form.elements.more.value);
     [key, stale, problem] = [newKey(), true, ""];
     clearTimeout(typing);
     typing = setTimeout(app.refresh, 400);
@@ -67,7 +70,7 @@ function build(root, app, presets, schema) {
     if (!form.reportValidity()) return;
     await attempt(async () => {
       const spec = await read(form);
-      const small = { count: Math.min(PREVIEW_COUNT, spec.count), name: `Preview ${spec.name ?? ""}`.trim().slice(0, 200) };
+      const small = { count: Math.min(PREVIEW_COUNT, spec.count ?? Infinity), downsample: undefined, name: `Preview ${spec.name ?? ""}`.trim().slice(0, 200) };
       preview = await call("POST", "jobs", { ...spec, ...small }, { "Idempotency-Key": `preview-${key}` });
       // With the same seed, the preview's faces are the job's first.
       form.elements.seed.value = preview.spec.seed;

@@ -110,6 +110,7 @@ def read_rig(source: Source) -> Converted:
     origin = ", ".join(f"{value:z.4g}" for value in placing.origin.round(4))
     notes = [f"{len(deltas)} shapes, {sum(len(part['triangles']) for part in parts):,} triangles"]
     notes += [f"{keys} key textures"] if (keys := sum(len(surface.keys) for surface in surfaces)) else []
+    notes += [] if surfaces[0].texture else ["no texture on the skin"]
     notes += [f"read in {placing.unit}, with the eyes at ({origin})", LANDMARK_NOTES[placing.found]]
     unread += [surface.name for surface in model.surfaces if role_of(surface) == "overlay"]
     notes += [f"not used: {', '.join(filter(str.isprintable, unread[:8]))}"] if unread else []

@@ -1,6 +1,7 @@
 """A rig as a folder of OBJ files: the neutral face, and a file for each shape."""
 
 import re
+from codecs import BOM_UTF8
 from pathlib import PureWindowsPath
 
 import numpy as np
@@ -17,9 +18,8 @@ type Materials = dict[str, dict[str, str]]
 
 def _lines(data: bytes, word: str) -> list[bytes]:
     """What follows the word on each line that it begins."""
-    return re.findall(
-        rb"\n[ \t]*%b[ \t]+([^\r\n#]*)" % word.encode(), b"\n" + data.removeprefix(b"\xef\xbb\xbf")
-    )
+    text = b"\n" + data.removeprefix(BOM_UTF8).replace(b"\r", b"\n")
+    return re.findall(rb"\n[ \t]*%b[ \t]+([^\n#]*)" % word.encode(), text)
 
 
 def _neutral_name(names: list[str]) -> str:

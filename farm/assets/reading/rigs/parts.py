@@ -9,7 +9,7 @@ import numpy as np
 from farm.assets.reading.images import decode_photo
 from farm.assets.reading.rigs.model import Model, Picture, Surface, words
 from farm.errors import Invalid
-from farm.geometry.arrays import Bytes, Floats
+from farm.geometry.arrays import Bools, Bytes, Floats, packed
 from farm.geometry.meshes import area_vectors
 from farm.spec.shape_names import plain_name
 
@@ -39,7 +39,7 @@ def _joined(first: Surface, second: Surface) -> Surface:
     return Surface(first.name, triangles, uv, first.colour, first.texture, keys=second.keys | first.keys)
 
 
-def _split(surface: Surface, chosen: Any) -> Surface:
+def _split(surface: Surface, chosen: Bools) -> Surface:
     uv = None if surface.uv is None else surface.uv[chosen]
     return Surface(
         surface.name, surface.triangles[chosen], uv, surface.colour, surface.texture, keys=surface.keys
@@ -56,7 +56,7 @@ def shown_surfaces(model: Model, travel: Floats) -> list[Surface]:
 
     def is_face(surface: Surface) -> tuple[bool, float]:
         areas = np.linalg.norm(area_vectors(model.vertices, surface.triangles), axis=1)
-        return role_of(surface) == "skin", float(areas @ travel[surface.triangles[:, 0]])
+        return role_of(surface) == "skin", float(areas @ travel[surface.triangles].sum(axis=1))
 
     surfaces = sorted(found.values(), key=is_face, reverse=True)
     if not surfaces or is_face(surfaces[0]) <= (True, 0):
@@ -126,11 +126,12 @@ def _pixels(picture: Picture) -> Bytes:
 
 
 def texture_arrays(surface: Surface) -> dict[str, Any]:
+    uv = {"uv": packed(surface.uv)} if surface.uv is not None and np.isfinite(surface.uv).all() else {}
     if surface.texture is None:
-        return {}
-    if surface.uv is None or not np.isfinite(surface.uv).all():
+        return uv
+    if not uv:
         raise Invalid(f"it has the texture {surface.texture[0]}, but no UVs to lay it on")
     if len(surface.keys) > MOST_KEYS:
         raise Invalid(f"{len(surface.keys)} of its shapes have a texture, and the most is {MOST_KEYS}")
     keys = {f"key.{shape}": _pixels(picture) for shape, picture in surface.keys.items()}
-    return {"texture": _pixels(surface.texture), "uv": surface.uv.astype(np.float32), **keys}
+    return {"texture": _pixels(surface.texture), **uv, **keys}
