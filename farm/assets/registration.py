@@ -1,7 +1,6 @@
 """Brings a head in any topology onto the template: landmarks first, then closest points with ever less stiffness."""
 
 import io
-import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,9 +12,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
-from scipy.spatial.transform import Rotation
 
 from farm.assets.identity_basis import head_vertices
+from farm.assets.landmarks import TRUST, UNITS, fit_landmarks, parse_landmarks
 from farm.assets.reading.common import decoding
 from farm.assets.reading.wavefront import read_obj
 from farm.errors import Invalid
@@ -26,9 +25,6 @@ from farm.geometry.arrays import Floats, Ints, ramp, unit
 from farm.geometry.meshes import area_vectors, vertex_normals
 from farm.spec.person import IdentitySpec
 
-UNITS = {"metres": 1, "decimetres": 0.1, "inches": 0.0254, "centimetres": 0.01, "millimetres": 0.001}
-# No two people put the jaw's and the brows' landmarks in the same places, so the surface decides there.
-TRUST = np.r_[np.full(17, 0.08), np.full(10, 0.15), np.full(9, 0.6), np.ones(32)]
 STIFFNESSES = (300, 100, 30, 10, 3, 1)
 
 
@@ -64,30 +60,6 @@ def read_head(path: Path) -> tuple[Floats, Ints]:
 
 def read_landmarks(path: Path, vertices: Floats) -> Floats:
     return parse_landmarks(path.read_bytes(), vertices, str(path))
-
-
-def parse_landmarks(data: bytes, vertices: Floats | None, name: str) -> Floats:
-    """68 points, or 68 numbers of `vertices` from 0, set apart by spaces, commas or JSON's brackets."""
-    words = re.split(r"[\s,;\[\]]+", data.decode("utf-8-sig", "replace"))
-    try:
-        numbers = np.array(list(filter(None, words)), float)
-    except ValueError as error:
-        raise Invalid(f"{name} must hold numbers alone: {error}") from None
-    if len(numbers) == 68 * 3 and np.isfinite(numbers).all():
-        return numbers.reshape(68, 3)
-    if vertices is None:
-        raise Invalid(f"{name} has {len(numbers)} numbers. It needs 68 rows of x y z")
-    if (
-        len(numbers) != 68
-        or (numbers % 1 != 0).any()
-        or not 0 <= numbers.min() <= numbers.max() < len(vertices)
-    ):
-        raise Invalid(
-            f"{name} has {len(numbers)} numbers. It needs 68 vertex numbers below {len(vertices)}, "
-            "or 68 rows of x y z"
-        )
-    points: Floats = vertices[numbers.astype(int)]
-    return points
 
 
 @cache
@@ -148,22 +120,13 @@ class _Surface:
 
 
 def _into_template_space(vertices: Floats, landmarks: Floats) -> tuple[Floats, Floats, str]:
-    ours = template().vertices[template().landmarks[:68]]
-    middle, their_middle = (np.average(points, axis=0, weights=TRUST) for points in (ours, landmarks))
-    scale = float(np.linalg.norm(ours - middle) / (np.linalg.norm(landmarks - their_middle) + 1e-12))
-    rotation = Rotation.align_vectors(ours - middle, landmarks - their_middle, TRUST)[0]
-    if (
-        np.linalg.norm(rotation.apply(landmarks - their_middle) * scale + middle - ours, axis=1).mean()
-        > 0.015
-    ):
-        raise Invalid(
-            "its landmarks do not form a face. They go in iBUG's order, from the subject's right ear"
-        )
+    fit, middle = fit_landmarks(landmarks), np.average(landmarks, axis=0, weights=TRUST)
     # A head keeps its true size if the file's unit can be told, since sizes are part of what a basis learns.
-    name = min(UNITS, key=lambda name: abs(np.log(scale / UNITS[name])))
-    scale, name = (UNITS[name], name) if 0.75 < scale / UNITS[name] < 1.35 else (scale, "no known unit")
-    moved = [rotation.apply(points - their_middle) * scale + middle for points in (vertices, landmarks)]
-    return moved[0], moved[1], name
+    scale = UNITS.get(fit.unit, fit.scale)
+    moved = [
+        scale * (points - middle) @ fit.rotation.T + fit.forward(middle) for points in (vertices, landmarks)
+    ]
+    return moved[0], moved[1], fit.unit
 
 
 def _nearest_builtin(rows: Any, targets: Floats, weights: Floats) -> Floats:

@@ -34,12 +34,13 @@ class Expressions:
     def _retarget(self, arkit: Floats) -> Floats:
         """(..., 52) ARKit weights as weights of the rig's shapes of the same names."""
         padded = np.concatenate([arkit, np.zeros_like(arkit[..., :1])], axis=-1)
-        return np.take(padded, [-1 if shape is None else shape for shape in self._arkit], axis=-1)
+        weights: Floats = padded[..., [-1 if shape is None else shape for shape in self._arkit]]
+        return weights
 
     def point(self, number: int, stream: Stream) -> Floats:
         size = len(self._shapes.names)
         if self.rows is not None and number:
-            return self.rows[self._distinct_rows[number - 1]].astype(float)
+            return np.asarray(self.rows[self._distinct_rows[number - 1]], float)
         return (np.arange(1, size + 1) == number).astype(float) if number <= size else self.blend(stream)
 
     def blend(self, stream: Stream) -> Floats:

@@ -31,7 +31,7 @@ class Blendshapes:
     def posed(self, weights: Floats | Sequence[float]) -> Floats:
         # Not BLAS, whose rounding depends on the processor and the thread count.
         vertices = self.neutral.astype(np.float64)
-        for shape in np.flatnonzero(weights):
+        for shape in np.flatnonzero(weights).tolist():
             vertices += np.float64(weights[shape]) * self.deltas[shape]
         return vertices
 

@@ -11,7 +11,6 @@ from farm.geometry.arrays import Floats, unit
 from farm.geometry.lens import Lens
 from farm.spec.design import ViewpointAxis
 
-POSITIONS = {"head": [0.0, -0.06, 0.3], "static": [0.0, -0.03, 0.9]}
 PIVOTS = {"head": [0.0, 0.0, -0.07], "static": [0.0, -0.08, -0.08]}  # the skull's centre, and the neck's top
 FIELD = 0.21  # metres that the shorter side spans at the aim, if no lens is given
 
@@ -36,7 +35,7 @@ def _rest_pose(axis: ViewpointAxis) -> tuple[Floats, Floats]:
     if axis.rvec and axis.tvec:
         rotation = Rotation.from_rotvec(axis.rvec).as_matrix()
         return rotation, -np.array(axis.tvec) @ rotation
-    position = np.array(axis.position or POSITIONS[axis.mount])
+    position = np.array(axis.place)
     ahead = unit(axis.aim - position)
     right = unit(np.cross(ahead, [0, 1, 0]))
     roll = Rotation.from_euler("z", axis.roll, degrees=True).as_matrix()

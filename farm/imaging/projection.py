@@ -86,9 +86,8 @@ class Projection:
 
     def centres(self, pixels: Ints) -> Floats:
         """Where the centres of some pixels, by their flat indices, lie among `vertices`."""
-        return (
-            np.stack(np.divmod(pixels, self.camera.width)[::-1], axis=1) * float(SUBSAMPLES) + SUBSAMPLES // 2
-        )
+        rows, columns = np.divmod(pixels, self.camera.width)
+        return np.asarray(np.c_[columns, rows] * SUBSAMPLES + SUBSAMPLES // 2, float)
 
     def _blank_bands(self) -> Iterator[Band]:
         width, height = self.camera.width, self.camera.height

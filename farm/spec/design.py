@@ -9,6 +9,7 @@ from farm.designs.grid import design_name, parse_design
 from farm.spec.base import SpecModel, omitted
 from farm.spec.stage import Hdri
 
+USUAL_POSITIONS = {"head": [0.0, -0.06, 0.3], "static": [0.0, -0.03, 0.9]}
 NEAREST = 0.05  # metres from a camera to the eyes
 MOST_DRAWN = 1_000_000  # A worker holds a downsampled design's cells in a list.
 
@@ -63,16 +64,17 @@ class ViewpointAxis(SpecModel):
     rotation: Annotated[list[Annotated[float, Field(ge=0, le=90)]], _THREE] = [8.0, 8.0, 4.0]
     """The most degrees from the rest pose, either way about x, y and z."""
 
+    @property
+    def place(self) -> list[float]:
+        return self.position or USUAL_POSITIONS[self.mount]
+
     @model_validator(mode="after")
     def _sees_the_face(self) -> Self:
         if bool(self.rvec) != bool(self.tvec) or (self.rvec and (self.position or self.roll)):
             raise ValueError("give `rvec` and `tvec` together, and then no `position` or `roll`")
         if self.tvec and self.tvec[2] < NEAREST:
             raise ValueError(f"`tvec` must put the face at least {NEAREST} m before the camera, along z")
-        if (
-            self.position
-            and min(math.hypot(*self.position), math.dist(self.position[::2], self.aim[::2])) < NEAREST
-        ):
+        if min(math.hypot(*self.place), math.dist(self.place[::2], self.aim[::2])) < NEAREST:
             raise ValueError(
                 f"`position` must be at least {NEAREST} m from the eyes, and as far across from `aim`"
             )

@@ -68,8 +68,8 @@ class JobSpec(DatasetSpec):
     def _nothing_is_ignored(self) -> Self:
         kinds = {kind for kind, _ in self.assets.named()} if self.assets else set()
         if not self.axes:
-            if unused := sorted(kinds & {"rig", "camera"}):
-                raise ValueError(f"`assets.{unused[0]}` needs a `design` or a `sequence`")
+            if stray := sorted(kinds & {"rig", "camera"}):
+                raise ValueError(f"`assets.{stray[0]}` needs a `design` or a `sequence`")
             return self
         unused = [
             name for name in NOT_FOR_ACTORS if getattr(self, name) != DatasetSpec.model_fields[name].default

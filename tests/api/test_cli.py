@@ -72,7 +72,7 @@ def test_every_example_is_a_described_spec_that_can_be_named(farm):
     assert all_examples()
     for example in all_examples():
         assert example.description
-        expected = validate(JobSpec, {"count": 1} | example.fields)
+        expected = validate(JobSpec, ({} if "design" in example.fields else {"count": 1}) | example.fields)
         assert validate(JobSpec, json.loads(farm("check", example.name).stdout)) == expected
 
 

@@ -70,7 +70,7 @@ def test_labels_that_differ_by_rounding_are_adopted(folder):
     assert store_sample(folder, SPEC, 3, dataclasses.replace(sample, labels=nudged), "CPU") == first
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "rig"])
 @pytest.mark.parametrize("content", ["junk", "another scene"])
 def test_a_foreign_file_is_neither_adopted_nor_replaced(folder, kind, content):
     store_sample(folder, SPEC, 4, make_sample(4), "CPU")

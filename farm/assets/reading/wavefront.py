@@ -57,7 +57,7 @@ def read_obj(data: bytes) -> Wavefront:
                     corners += _fan(_ids(values, 1, len(places)))
                     material_ids += [material] * len(fan)
             elif word == "vt":
-                places.append((float(values[0]), float([*values, 0][1])))
+                places.append((float(values[0]), float([*values, "0"][1])))
             elif word == "usemtl":
                 material = materials.setdefault(" ".join(values), len(materials))
             if max(len(vertices), len(triangles), len(segments)) > MOST_ELEMENTS:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from farm.assets import thumbnails
+from farm.assets.landmarks import parse_landmarks
 from farm.assets.reading.common import Converted, Source, decoding, open_zip
 from farm.assets.reading.rigs.model import Files, Model, Surface
 from farm.assets.reading.rigs.morph_targets import read_morph_targets
 from farm.assets.reading.rigs.obj_folder import read_obj_folder
 from farm.assets.reading.rigs.parts import adopt_pictures, by_side, role_of, shown_surfaces, texture_arrays
 from farm.assets.reading.rigs.placing import place
-from farm.assets.registration import parse_landmarks
 from farm.errors import Invalid
 from farm.geometry.arrays import Floats, packed
 from farm.geometry.colour import to_linear

@@ -71,6 +71,7 @@ def _as_set(triangles: Ints) -> Ints:
 
 
 def _shape_vertices(data: bytes, neutral: Wavefront, faces: list[bytes], neutral_name: str) -> Floats:
+    vertices: Floats
     if _lines(data, "f") in (faces, []) and (lines := _lines(data, "v")):  # as is usual, and far quicker
         with decoding("an OBJ file"):
             vertices, triangles = np.loadtxt(lines, usecols=(0, 1, 2), ndmin=2), neutral.triangles

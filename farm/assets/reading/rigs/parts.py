@@ -14,6 +14,7 @@ from farm.geometry.meshes import area_vectors
 from farm.spec.shape_names import plain_name
 
 TEXTURE_SIDE, MOST_KEYS, MOST_PARTS = 2048, 24, 64
+IRIS_RADIUS = 0.0062  # metres; the mesh of an iris may run on under the white
 ALBEDO = r"\b(albedo|diffuse|(base ?)?colou?r|texture)\b"
 
 type Role = Literal["overlay", "mouth", "eye", "hair", "skin"]
@@ -83,7 +84,7 @@ def by_side(surfaces: list[Surface], vertices: Floats) -> list[Surface]:
                 )
                 middle, radius = (
                     (iris.min(axis=0) + iris.max(axis=0)) / 2,
-                    min(np.ptp(iris[:, 0]) / 2, 0.0062),
+                    min(float(np.ptp(iris[:, 0])) / 2, IRIS_RADIUS),
                 )
                 eye = _split(
                     eye,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from farm.assets.registration import TRUST, UNITS
+from farm.assets.landmarks import UNITS, Fit, fit_landmarks, similarity
 from farm.errors import Invalid
 from farm.faces.template import template
 from farm.geometry.arrays import Floats, Ints
@@ -24,24 +24,6 @@ NOSE_TIP = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """Takes the file's points onto the template."""
-
-    scale: float
-    rotation: Floats
-    shift: Floats
-    error: float = np.inf
-
-    def forward(self, points: Floats) -> Floats:
-        moved: Floats = self.scale * points @ self.rotation.T + self.shift
-        return moved
-
-    def back(self, points: Floats) -> Floats:
-        moved: Floats = (points - self.shift) @ self.rotation / self.scale
-        return moved
-
-
-@dataclass(frozen=True, eq=False)
 class Placing:
     matrix: Floats  # (3, 3): head space is `(points - origin) @ matrix.T`
     origin: Floats
@@ -49,14 +31,6 @@ class Placing:
     eye_centres: Floats  # (2, 3), in head space
     unit: str
     found: str  # given, estimated or guessed
-
-
-def _similarity(theirs: Floats, ours: Floats, weights: Floats | None = None) -> Fit:
-    their_middle, middle = (np.average(points, axis=0, weights=weights) for points in (theirs, ours))
-    scale = float(np.linalg.norm(ours - middle) / (np.linalg.norm(theirs - their_middle) + 1e-12))
-    rotation = Rotation.align_vectors(ours - middle, theirs - their_middle, weights)[0].as_matrix()
-    fit = Fit(scale, rotation, middle - scale * rotation @ their_middle)
-    return Fit(scale, rotation, fit.shift, float(np.linalg.norm(fit.forward(theirs) - ours, axis=1).mean()))
 
 
 @cache
@@ -91,7 +65,7 @@ def _search(vertices: Floats, triangles: Ints, moving: Floats, scales: list[floa
                 nearest = tree.data[tree.query(fit.back(_mask()), eps=0.2)[1]]
                 if np.ptp(nearest, axis=0).min() * scale < 0.01:
                     break
-                fit = _similarity(nearest, _mask())
+                fit = similarity(nearest, _mask())
             if 0.7 < fit.scale / scale < 1.4:
                 fits.append(fit)
         if (best := min(fits, key=lambda fit: fit.error, default=starts[0])).error < FITS_WITHIN:
@@ -126,17 +100,9 @@ def place(
         marks = used[tree.query(np.c_[ours, 0.004 * face.normals[face.landmarks[:68]]])[1]]
         found = "estimated" if fit.error < FITS_WITHIN else "guessed"
     else:
-        fit, marks, found = (
-            _similarity(landmarks, ours, TRUST),
-            used[KDTree(vertices[used]).query(landmarks)[1]],
-            "given",
-        )
-        if fit.error > 0.015:
-            raise Invalid(
-                "its landmarks do not form a face. They go in iBUG's order, from the subject's right ear"
-            )
-    nearest = min(UNITS, key=lambda name: abs(np.log(fit.scale / UNITS[name])))
-    unit = unit or (nearest if 0.75 < fit.scale / UNITS[nearest] < 1.35 else "no known unit")
+        fit, found = fit_landmarks(landmarks), "given"
+        marks = used[KDTree(vertices[used]).query(landmarks)[1]]
+    unit = unit or fit.unit
     # The rig keeps its own axes and true size where it can, so that poses mean the same in the user's tools.
     square = SQUARE_TURNS[np.einsum("nij,ij->n", SQUARE_TURNS, fit.rotation).argmax()]
     is_upright = Rotation.from_matrix(square @ fit.rotation.T).magnitude() < np.radians(20)
