@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
 from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
@@ -104,15 +104,16 @@ class JobRecord:
         return self.dataset_id == self.id
 
 
-_BY_ID = select(jobs).where(jobs.c.id == bindparam("job_id"))
+_RECORDS = select(*(jobs.c[one.name] for one in fields(JobRecord)))
+_BY_ID = _RECORDS.where(jobs.c.id == bindparam("job_id"))
 _LOCK = _BY_ID.with_for_update()
 _SAVE = update(jobs).where(jobs.c.id == bindparam("job_id"))
 
 
 def load(connection: Connection, job_id: str, *, lock: bool = False) -> JobRecord:
     if re.fullmatch(r"[0-9a-f]{12}", job_id):
-        for row in connection.execute(_LOCK if lock else _BY_ID, {"job_id": job_id}).mappings():
-            return JobRecord(**row)
+        for row in connection.execute(_LOCK if lock else _BY_ID, {"job_id": job_id}):
+            return JobRecord(*row)
     raise NotFound(f"There is no job {job_id[:40]!r}.")
 
 
@@ -120,8 +121,8 @@ def find(
     connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None
 ) -> list[JobRecord]:
     """Newest first."""
-    query = select(jobs).where(*conditions).order_by(jobs.c.number.desc()).limit(limit)
-    return [JobRecord(**row) for row in connection.execute(query).mappings()]
+    query = _RECORDS.where(*conditions).order_by(jobs.c.number.desc()).limit(limit)
+    return [JobRecord(*row) for row in connection.execute(query).all()]
 
 
 @contextmanager
