@@ -122,7 +122,7 @@ BROW_SLIDES = (
 # standard deviation as (x, y), and its mean, as above.
 PROPORTIONS = (
     ((36, 72), (-150, -70, 10, 160), (2.3, 0), 1.0),  # the whole face's width
-    ((14, 60), (-170, -100, -65, -15), (2.4, 0), 1.1),  # the jaw's
+    ((14, 60), (-170, -100, -65, -15), (2.1, 0), 0.9),  # the jaw's
     ((-2, -1), (-260, -112, -106, -78), (0, -2.2), 0.9),  # the chin's length
     ((-2, -1), (-260, -112, -56, -44), (0, -1.2), 1.0),  # from nose to mouth
     ((-2, -1), (-260, -112, -45, -8), (0, -1.4), -0.2),  # from eyes to nose

@@ -78,6 +78,7 @@ def _paint(
         np.array([0.54, 0.5, 0.47]), np.array([0.5, 0.42, 0.33]), min(age / 90 * rng.uniform(0.4, 1.3), 1)
     )
     white = white * (1 - body.figure.identity.ancestry_shares[0] * np.array([0.3, 0.34, 0.4]))  # melanin
+    white = white * rng.uniform(0.75, 1)
     veins = ramp(np.abs(noise(flat, (0.4, 0.22, 1), rng, octaves=3)), 0.12, 0) * ramp(
         noise(flat, 0.3, rng), -0.6, 1
     )

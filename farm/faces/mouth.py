@@ -15,8 +15,8 @@ from farm.geometry.arrays import Floats, Ints, mix, ramp, unit
 from farm.geometry.meshes import grid_triangles, join, triangulate
 from farm.geometry.subdivision import catmull_clark
 
-GUM = np.array([0.5, 0.17, 0.16])
-TONGUE = np.array([0.45, 0.14, 0.14])
+GUM = np.array([0.52, 0.17, 0.19])
+TONGUE = np.array([0.47, 0.14, 0.16])
 UP = np.array([0.0, 1.0, 0.0])
 
 
@@ -64,6 +64,8 @@ CROWN = np.array(
     ]
 )
 AROUND = 14
+# How near each of a crown's vertices is to the next tooth, where little light reaches.
+BETWEEN_TEETH = np.tile(np.sin(np.linspace(0, 2 * np.pi, AROUND, endpoint=False)) ** 2, len(CROWN))[:, None]
 
 
 def _tooth(arch: Arch, number: int, along: float, crookedness: float, rng: np.random.Generator) -> Floats:
@@ -141,9 +143,11 @@ def build_mouth(body: Body, stream: Stream) -> tuple[Mesh, ...]:
     stain = min(rng.beta(2, 4) + body.figure.identity.age / 300, 1)
     # Cooler than real enamel, which light passes through; here much of it comes red from the lips.
     enamel = mix(np.array([0.78, 0.77, 0.68]), np.array([0.68, 0.59, 0.41]), stain)
+    enamel = enamel * rng.uniform(0.68, 1)
     crookedness = 1.6 * rng.beta(1.3, 2.5)
+    gaps = rng.uniform(0.3, 0.75)
     rest = template().split(template().rest * 1000)
-    advance = _gap_behind_lips(body.figure) - 0.0012
+    advance = _gap_behind_lips(body.figure) - rng.uniform(0.0008, 0.0022)
     wet = Material(roughness=0.22)
     meshes = []
     for arch, anchors, moved in (
@@ -157,7 +161,8 @@ def build_mouth(body: Body, stream: Stream) -> tuple[Mesh, ...]:
             for sign in (-1, 1)
         ]
         towards_root = np.repeat(ramp(CROWN[:, 0], 0.3, 1.1), AROUND)[:, None]
-        colours = [enamel * rng.uniform(0.93, 1) * (1 - towards_root * (0.03, 0.06, 0.14)) for _ in crowns]
+        crown_colour = enamel * (1 - towards_root * (0.03, 0.06, 0.14)) * (1 - gaps * BETWEEN_TEETH)
+        colours = [crown_colour * rng.uniform(0.9, 1) for _ in crowns]
         gum = _gum(arch)
         points, triangles = join(
             [*((crown, grid_triangles(len(CROWN), AROUND, closed=True)) for crown in crowns), gum]

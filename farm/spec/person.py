@@ -17,7 +17,7 @@ class IdentitySpec(SpecModel):
     sex: Choice[Sex] = ["female", "male"]
     ancestry: Choice[Ancestry] = {"african": 22, "asian": 23, "european": 30, "mixed": 25}
     """Which of the model's three groups of head shapes leads. Every head is a blend; in `mixed` none leads."""
-    weight: Share = Normal(mean=0.56, sd=0.25)
+    weight: Share = Normal(mean=0.52, sd=0.22)
     """From 0, very thin, to 1, very heavy."""
     distinctiveness: Annotated[Number, within(0, 1.5)] = 1.0
     """Scales a head's departure from the average of its age, sex, ancestry and weight."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from farm.faces.identity import Identity
 from farm.faces.skin.atlas import Atlas, atlas
-from farm.faces.skin.regions import blob, lips, lower_lip_side
+from farm.faces.skin.regions import LIP_EDGE, blob, lash_lines, lower_lip_side, nostrils
 from farm.faces.streams import Stream
 from farm.faces.template import template
 from farm.geometry.arrays import Floats, mix, ramp
@@ -24,6 +24,7 @@ TONE_BY_ANCESTRY = np.array([0.87, 0.29, 0.1])
 # How much of each channel a unit of pigment absorbs.
 MELANIN = np.array([0.62, 0.84, 1.0], np.float32)
 BLOOD = np.array([0.2, 0.85, 0.72], np.float32)
+LIP_BLOOD = np.array([0.2, 0.9, 0.55], np.float32)  # under thinner skin, and so pinker
 VEIN = np.array([1.0, 0.85, 0.6], np.float32)
 MOUTH_INTERIOR = np.array([0.2, 0.045, 0.045], np.float32)
 WET_TISSUE = np.array([0.52, 0.23, 0.2], np.float32)
@@ -47,7 +48,7 @@ def draw_complexion(spec: SkinSpec, identity: Identity, stream: Stream) -> Compl
     freckles = float(usual_freckles) if spec.freckles is None else stream.number("freckles", spec.freckles)
     logs = [np.interp(tone, np.linspace(0, 1, len(TONES)), channel) for channel in np.log(TONES).T]
     sallow = rng.normal(0, 0.04) + 0.06 * (identity.ancestry_shares[1] - 0.3)
-    colour = np.exp(logs - rng.normal(0, 0.045) * BLOOD - sallow * np.array([0, 0, 1]))
+    colour = np.exp(logs - rng.normal(0.03, 0.06) * BLOOD - sallow * np.array([0, 0, 1]))
     return Complexion(tone, colour.astype(np.float32), freckles, stream.number("blemishes", spec.blemishes))
 
 
@@ -113,17 +114,23 @@ def paint_pigment(canvas: Atlas, complexion: Complexion, age: float, shade: Floa
     rng = stream.rng("lips")
     pigments = canvas.enlarge(_broad_pigments(complexion, age, stream.rng("regions")))
     melanin, blood = _marks(canvas, complexion, age, stream.rng("marks"))
-    lip, dark = lips(canvas.size), float(ramp(complexion.tone, 0.3, 0.8))
+    border, dark = rng.uniform(0.4, 1.3), float(ramp(complexion.tone, 0.3, 0.8))
+    lip = ramp(canvas.mouth_ring, LIP_EDGE + border, LIP_EDGE - border)
     pinker = ramp(canvas.mouth_ring, 6, 2.5) * (0.45 + 0.55 * ramp(lower_lip_side(canvas.size), -0.1, 0.1))
-    lip_melanin = rng.uniform(0.02, 0.22) + dark * (0.1 - rng.uniform(0.5, 1.1) * pinker)
+    lip_melanin = rng.uniform(-0.04, 0.22) + dark * (0.1 - rng.uniform(0.5, 1.1) * pinker)
     lip_blood = (
-        rng.uniform(0.45, 0.7) * np.interp(age, [20, 85], [1, 0.65]) * (1 - 0.5 * dark)
+        rng.uniform(0.3, 0.75) * np.interp(age, [20, 85], [1, 0.65]) * (1 - 0.5 * dark)
         + (0.1 + 0.25 * dark) * pinker
     )
     pigments[..., 0] += melanin + 0.7 * shade + lip * lip_melanin.astype(np.float32)
-    pigments[..., 1] += blood + 0.45 * shade + lip * lip_blood.astype(np.float32)
+    pigments[..., 1] += blood + 0.45 * shade
     pigments[..., 2] += lip * np.float32(rng.uniform(0.03, 0.16))
     albedo: Floats = complexion.colour * np.exp(-pigments @ np.stack([MELANIN, BLOOD, VEIN]))
+    on_lips = lip > 0
+    albedo[on_lips] *= np.exp(-(lip * lip_blood)[on_lips, None] * LIP_BLOOD)
+    # The lashes' roots and the nostrils' hair are too dense to grow as strands.
+    albedo *= (1 - stream.number("lash roots", [0.3, 0.75]) * lash_lines(canvas.size))[..., None]
+    albedo *= (1 - stream.number("nostrils", [0.4, 0.8]) * nostrils(canvas.size))[..., None]
 
     for ring, start, end, colour in (
         (canvas.eye_ring, 3.2, 1.4, WET_TISSUE * (1 - 0.55 * dark)),

@@ -59,6 +59,18 @@ def lips(size: int) -> Floats:
 
 
 @cache
+def lash_lines(size: int) -> Floats:
+    """Strongest along the upper lids."""
+    side, y, _ = atlas(size).axes
+    return ramp(atlas(size).eye_ring, 5.2, 3.6) * (0.25 + 0.75 * ramp(y, -1.5, 1)) * ramp(side, 16, 24)
+
+
+@cache
+def nostrils(size: int) -> Floats:
+    return ramp(blob(atlas(size), (8.5, -41, 28), (4.5, 4, 6)), 0.15, 0.7)
+
+
+@cache
 def lower_lip_side(size: int) -> Floats:
     """Above 0 on the lower side of the mouth's opening."""
     face = template()
