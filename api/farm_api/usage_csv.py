@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 
+from farm.spreadsheets import inert
 from farm.views import Spend, UsageGroup, UsageRow
 
 _PARTS = [
@@ -22,10 +23,5 @@ def usage_csv(by: UsageGroup, rows: Iterable[UsageRow]) -> Iterator[str]:
 
 def _line(cells: list[object]) -> str:
     line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_STRINGS).writerow(map(_inert, cells))
+    csv.writer(line, quoting=csv.QUOTE_STRINGS).writerow(map(inert, cells))
     return line.getvalue()
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell

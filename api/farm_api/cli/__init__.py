@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from farm_api.cli import admin, assets, datasets, jobs, learning, reports, specs
+from farm_api.cli import admin, assets, datasets, jobs, learning, reports, specs, tracking
 from farm_api.cli.exits import Commands
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (datasets, specs, jobs, reports, assets, learning, admin):
+for group in (datasets, specs, jobs, reports, assets, learning, tracking, admin):
     app.add_typer(group.app)
 
 

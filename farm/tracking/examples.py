@@ -1,0 +1,98 @@
+"""A design dataset as the tracker learns from it: the face, and each image's window with its true state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from farm.datasets.prefetch import Progress, map_ahead
+from farm.datasets.reader import Dataset
+from farm.designs.rig import Rig, read_rig
+from farm.errors import Invalid
+from farm.geometry.arrays import Bools, Bytes, Floats, Ints, packed, unit
+from farm.geometry.lens import Lens
+from farm.geometry.meshes import vertex_normals
+from farm.geometry.raster import probe_triangles
+from farm.tracking.face import Face
+from farm.tracking.window import Rectifier, Window
+
+FACE_REACH = 0.035  # metres from the nearest landmark
+LEAST_FACING = 0.25  # the cosine between the normal and the line of sight
+HIDDEN_DEPTH = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    face: Face
+    lens: Lens
+    calibration: Lens  # as it was given, before it was scaled and cut to the renders' size
+    window: Window
+    images: Bytes  # (N, H, W)
+    states: Floats  # (N, state)
+
+
+def load_examples(dataset: Dataset, progress: Progress = lambda done, total: None) -> Examples:
+    rig = read_rig(dataset)
+    notes = list(map_ahead(dataset.metadata, range(len(dataset))))
+    # A shape that is never seen can't be learnt.
+    names = [name for name in rig.names if any(note["expression"][name] for note in notes)]
+    face, lens = face_of(rig, names), lens_of(rig)
+    states = true_states(face, notes)
+    window = Window.around(face, np.unique(states[:, len(names) :], axis=0), lens)
+    rectify = Rectifier.between(lens, window)
+    images = np.empty((len(dataset), window.height, window.width), np.uint8)
+    frames = map_ahead(
+        lambda position: dataset.read(dataset.index_at(position), "image"), range(len(dataset))
+    )
+    for position, frame in enumerate(frames):
+        images[position] = rectify(frame)
+        progress(position + 1, len(images))
+    return Examples(face, lens, rig.calibration or lens, window, images, states)
+
+
+def lens_of(rig: Rig) -> Lens:
+    return rig.camera.lens or Lens.plain(rig.camera.width, rig.camera.height, rig.camera.focal_px)
+
+
+def true_states(face: Face, notes: list[dict[str, Any]]) -> Floats:
+    """From the JSON of some samples."""
+    weights = [[note["expression"][name] for name in face.names] for note in notes]
+    cameras = [np.c_[note["camera"]["rotation"], note["camera"]["translation"]] for note in notes]
+    return face.states(np.array(weights), np.array(cameras))
+
+
+def face_of(rig: Rig, names: list[str]) -> Face:
+    """The skin about the landmarks that the rest camera sees, with these of the rig's shapes."""
+    vertices = rig.camera.from_world(rig.neutral)
+    near = KDTree(rig.neutral[rig.landmarks]).query(rig.neutral)[0] < FACE_REACH
+    triangles = rig.triangles[(rig.skin & near & _in_sight(rig, vertices))[rig.triangles].all(axis=1)]
+    if not len(triangles):
+        raise Invalid("The rest camera sees none of the face. Check `axes.viewpoint` in the dataset's spec")
+    kept, corners = np.unique(_without_islands(triangles), return_inverse=True)
+    shapes = rig.deltas[:, kept][[rig.names.index(name) for name in names]] @ rig.camera.rotation.T
+    rest = np.c_[rig.camera.rotation, rig.camera.from_world(np.zeros(3))]
+    return Face(names, packed(vertices[kept]), corners.reshape(-1, 3).astype(np.int32), packed(shapes), rest)
+
+
+def _without_islands(triangles: Ints) -> Ints:
+    """Bits of neck and ear show past the face's outline, and a real actor's don't move with it."""
+    links = (triangles.ravel(), np.roll(triangles, 1, axis=1).ravel())
+    _, piece_of = connected_components(coo_array((np.ones(triangles.size), links)), directed=False)
+    pieces = piece_of[triangles[:, 0]]
+    sizes = np.bincount(pieces)
+    return triangles[sizes[pieces] > sizes.max() / 10]
+
+
+def _in_sight(rig: Rig, vertices: Floats) -> Bools:
+    depths = np.maximum(vertices[:, 2], 1e-6)
+    pixels = rig.camera.project(np.c_[vertices[:, :2], depths])
+    inside = ((pixels >= 0) & (pixels <= [rig.camera.width - 1, rig.camera.height - 1])).all(axis=1)
+    facing = np.einsum("ij,ij->i", vertex_normals(vertices, rig.triangles), -unit(vertices)) > LEAST_FACING
+    drawn = np.c_[vertices[:, :2] / depths[:, None], (vertices[:, 2] > 1e-6) / depths]
+    order, nearness = np.argsort(drawn[:, 0]), np.empty(len(drawn))
+    nearness[order] = probe_triangles(drawn, rig.triangles.astype(np.int32), drawn[order, :2])
+    seen: Bools = inside & facing & (nearness * (depths - HIDDEN_DEPTH) < 1) & (drawn[:, 2] > 0)
+    return seen
