@@ -2,6 +2,7 @@
 
 import bpy
 from farm_workers.blender.tracer import Tracer
+from farm_workers.blender.world import make_world
 
 from farm.faces.generator import generate
 from farm.labels.labeller import label_scene
@@ -22,12 +23,12 @@ class StockRenderer:
 
     def _adjust(self) -> None:
         """Runs once the scene is in Blender."""
-        bpy.context.scene.world.cycles.sampling_method = "AUTOMATIC"
 
     def render(self, spec: DatasetSpec, index: int, samples: int, seed: int) -> Sample:
         scene = generate(spec, index, scalp_strands=self.scalp_strands)
         labels = label_scene(spec, scene)
         self._tracer.objects.show(scene.set, keep=False)
+        bpy.context.scene.world = make_world(scene.set.lighting.environment)
         self._adjust()
         traced = self._tracer.trace_shown(samples, seed)
         return Sample(scene.staging.develop(traced, labels.segmentation), labels)
@@ -41,6 +42,7 @@ class CheapRenderer(StockRenderer):
     def _adjust(self) -> None:
         scene = bpy.context.scene
         scene.cycles.denoising_prefilter, scene.cycles.denoising_quality = "FAST", "BALANCED"
+        scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 256
         for material in bpy.data.materials:
             for node in material.node_tree.nodes:
                 if node.type == "BSDF_PRINCIPLED":

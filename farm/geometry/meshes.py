@@ -24,10 +24,29 @@ def area_vectors(vertices: Floats, triangles: Ints) -> Floats:
     return np.cross(b - a, c - a) / 2
 
 
-def vertex_normals(vertices: Floats, triangles: Ints) -> Floats:
+def _vertex_areas(vertices: Floats, triangles: Ints) -> Floats:
     areas = np.repeat(area_vectors(vertices, triangles), 3, axis=0)
     sums = [np.bincount(triangles.ravel(), areas[:, axis], len(vertices)) for axis in range(3)]
-    return unit(np.stack(sums, axis=1).astype(np.float64))
+    return np.stack(sums, axis=1).astype(np.float64)
+
+
+def vertex_normals(vertices: Floats, triangles: Ints) -> Floats:
+    return unit(_vertex_areas(vertices, triangles))
+
+
+def folding(vertices: Floats, triangles: Ints, reach: float) -> Floats:
+    """By vertex, how far the normals within `reach` cancel: 0 on a plane, and 1 in a thin sheet."""
+    areas = _vertex_areas(vertices, triangles).T
+    sizes = np.linalg.norm(areas, axis=0)
+    # The cells of a few staggered grids stand for balls, which would take far longer to gather.
+    shifts = np.arange(6)[:, None] * np.array([1, 3, 5]) / 6.5
+    total = np.zeros(len(vertices))
+    for shift in shifts:
+        keys = np.floor(vertices / (2 * reach) + shift).astype(np.int64) @ [1, 2**20, 2**40]
+        _, cells = np.unique(keys, return_inverse=True)
+        left = np.linalg.norm([np.bincount(cells, part) for part in areas], axis=0)
+        total += (1 - left / (np.bincount(cells, sizes) + 1e-20))[cells]
+    return total / len(shifts)
 
 
 def join(pieces: list[tuple[Floats, Ints]]) -> tuple[Floats, Ints]:

@@ -18,7 +18,8 @@ from farm.geometry.meshes import vertex_normals
 from farm.imaging.projection import SUBSAMPLES, Band, Projection
 
 ALBEDO, NORMAL, COVERAGE, NEARNESS, HAIR, CHANNELS = 0, 3, 6, 7, 8, 9
-HAIR_SOFTENING = 0.5  # pixels
+HAIR_SOFTENING = 0.9  # pixels
+WIDEST_BLUR = 30  # pixels of radius
 SHEEN = 0.04  # what every surface reflects besides its colour
 FILTER_TAP = 0.075  # widens a pixel's box to the spread of Cycles' Blackman-Harris filter
 
@@ -28,7 +29,7 @@ class Guides:
     """Each is premultiplied by the coverage."""
 
     albedo: Floats  # (H, W, 3)
-    normal: Floats  # (H, W, 3); along the strand, on hair
+    normal: Floats  # (H, W, 3); across the strand, on hair
     coverage: Floats  # (H, W)
 
 
@@ -174,28 +175,38 @@ def _describe_segments(points: Floats, colours: Floats, rotation: Floats, segmen
                 points[s, k + 1, 1] - points[s, k, 1],
                 points[s, k + 1, 2] - points[s, k, 2],
             )
-            to_unit = 1 / np.sqrt(x * x + y * y + z * z + 1e-20)
+            right = rotation[0, 0] * x + rotation[0, 1] * y + rotation[0, 2] * z
+            down = rotation[1, 0] * x + rotation[1, 1] * y + rotation[1, 2] * z
+            length_seen = np.sqrt(right * right + down * down + 1e-20)
+            right, down = right / length_seen, down / length_seen
             for half in range(2):
                 n = s * (2 * length - 1) + 2 * k + half
                 for i in range(3):
                     segments[n, ALBEDO + i] = (
                         np.sqrt(colours[s, k + half, i]) * 0.8
                     )  # one hair is paler than a mass
-                    segments[n, NORMAL + i] = (
-                        rotation[i, 0] * x + rotation[i, 1] * y + rotation[i, 2] * z
-                    ) * to_unit
+                segments[n, NORMAL], segments[n, NORMAL + 1], segments[n, NORMAL + 2] = -down, right, 0
+
+
+def _disc(radius: float) -> tuple[Floats, float]:
+    """A lens's blur, and the square of the radius that it has once it is cut into pixels."""
+    steps = np.arange(-np.ceil(radius), np.ceil(radius) + 1)
+    disc = (radius + 0.5 - np.hypot(steps, steps[:, None])).clip(0, 1)
+    disc /= disc.sum()
+    return packed(disc), float(4 * (disc * steps**2).sum())
 
 
 def _defocus(image: Floats, camera: Camera) -> Floats:
-    """Blurs each pixel by its circle of confusion, blending between a few fixed blurs."""
+    """Blurs each pixel by its circle of confusion, blending between a few fixed ones."""
     spread = [cv2.GaussianBlur(packed(image[..., channel]), (0, 0), 2) for channel in (NEARNESS, COVERAGE)]
     nearness = (spread[0] + 1e-6 / camera.focus_distance) / (spread[1] + 1e-6)
-    variance = (camera.aperture_radius * camera.focal_px * (nearness - 1 / camera.focus_distance) / 2) ** 2
-    result, reached, level = image.copy(), 0.0, 0.5
-    while reached < min(variance.max(), 256):
-        blurred = cv2.GaussianBlur(image, (0, 0), np.sqrt(level - reached))
-        result += (blurred - image) * np.clip((variance - reached) / (level - reached), 0, 1)[..., None]
-        image, reached, level = packed(blurred), level, level * 5
+    squares = (camera.aperture_radius * camera.focal_px * (nearness - 1 / camera.focus_distance)) ** 2
+    result, last, reached, radius = image.copy(), image, 0.0, 1.3
+    while reached < min(squares.max(), WIDEST_BLUR**2):
+        disc, square = _disc(radius)
+        blurred = packed(cv2.filter2D(image, -1, disc))
+        result += (blurred - last) * np.clip((squares - reached) / (square - reached), 0, 1)[..., None]
+        last, reached, radius = blurred, square, radius * 1.6
     return result
 
 
@@ -225,7 +236,9 @@ class GuidePainter:
         # The denoiser would sharpen each strand into a wire, though it stands for several finer hairs.
         hairy = packed(cv2.GaussianBlur(packed(image[..., HAIR]), (0, 0), 0.7))[..., None]
         surface = packed(image[..., :COVERAGE])
-        surface = mix(surface, packed(cv2.GaussianBlur(surface, (0, 0), HAIR_SOFTENING)), hairy**2)
+        surface = mix(
+            surface, packed(cv2.GaussianBlur(surface, (0, 0), HAIR_SOFTENING)), np.sqrt(hairy.clip(0, 1))
+        )
         coverage = image[..., COVERAGE].clip(0, 1)
         albedo = surface[..., ALBEDO:NORMAL] + SHEEN * coverage[..., None]
         return Guides(albedo.clip(0, 1), surface[..., NORMAL:], coverage)

@@ -1,6 +1,6 @@
 """A short way to write Blender's node trees."""
 
-from typing import Any
+from typing import Any, Literal
 
 import bpy
 import numpy as np
@@ -19,6 +19,10 @@ def add_node(tree: Any, kind: str, inputs: dict[str | int, Any] | None = None, *
         else:
             node.inputs[key].default_value = value
     return node
+
+
+def operate(tree: Any, kind: Literal["Math", "VectorMath"], operation: str, *operands: Any) -> Any:
+    return add_node(tree, kind, dict(enumerate(operands)), operation=operation).outputs[0]
 
 
 def rgba(colour: Floats) -> tuple[float, ...]:

@@ -8,9 +8,11 @@ from mathutils import Matrix
 
 from farm.faces.scene import Camera, Lamp, Mesh, Set, Strands
 from farm.geometry.arrays import Floats
+from farm.geometry.meshes import folding
 from farm_workers.blender.hair import strand_curves
 from farm_workers.blender.materials import COLOUR_ATTRIBUTE, mesh_material
-from farm_workers.blender.nodes import add_node, load_image
+from farm_workers.blender.skin import FOLDING_ATTRIBUTE, FOLDING_REACH
+from farm_workers.blender.world import make_world
 
 Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])  # Blender's world from ours
 SENSOR_MM = 36.0
@@ -26,7 +28,7 @@ def _place(data: Any, rotation: Floats | None = None, position: Floats | None = 
     return placed
 
 
-def _mesh(mesh: Mesh) -> Any:
+def _mesh(mesh: Mesh, lean_skin: bool) -> Any:
     data = bpy.data.meshes.new(mesh.name)
     data.vertices.add(len(mesh.vertices))
     data.loops.add(mesh.triangles.size)
@@ -40,7 +42,12 @@ def _mesh(mesh: Mesh) -> Any:
     if mesh.colours is not None:
         colours = data.attributes.new(COLOUR_ATTRIBUTE, "FLOAT_VECTOR", "POINT")
         colours.data.foreach_set("vector", mesh.colours.astype(np.float32).ravel())
-    data.materials.append(mesh_material(mesh.material, has_vertex_colours=mesh.colours is not None))
+    if lean_skin and mesh.material.kind == "skin":
+        folds = folding(mesh.vertices, mesh.triangles, FOLDING_REACH).astype(np.float32)
+        data.attributes.new(FOLDING_ATTRIBUTE, "FLOAT", "POINT").data.foreach_set("value", folds)
+    data.materials.append(
+        mesh_material(mesh.material, has_vertex_colours=mesh.colours is not None, lean_skin=lean_skin)
+    )
     return data
 
 
@@ -65,34 +72,22 @@ def _lamp(lamp: Lamp) -> None:
     _place(data, position=lamp.position).visible_camera = False
 
 
-def _world(environment: Floats) -> Any:
-    world = bpy.data.worlds.new("world")
-    tree = world.node_tree
-    tree.nodes.clear()
-    sky = add_node(tree, "TexEnvironment", image=load_image(environment))
-    add_node(
-        tree, "OutputWorld", {"Surface": add_node(tree, "Background", {"Color": sky.outputs[0]}).outputs[0]}
-    )
-    # Left to itself, Cycles takes a second to map the importance of this small image.
-    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 256
-    return world
-
-
 class Objects:
     """Blender's copy of a set. It is kept while only the camera and the light change."""
 
     def __init__(self) -> None:
         self._parts: tuple[Mesh | Strands, ...] = ()
+        self._lean_skin = False
 
-    def show(self, film_set: Set, *, keep: bool) -> None:
+    def show(self, film_set: Set, *, keep: bool, lean_skin: bool = False) -> None:
         """`keep` has Cycles hold on to the geometry for the next set."""
         scene = bpy.context.scene
         parts: tuple[Mesh | Strands, ...] = (*film_set.meshes, *film_set.strands)
-        same = parts == self._parts
+        same = parts == self._parts and lean_skin == self._lean_skin
         self._parts = ()
         # Cycles knows a kept image by its address, which a new one may reuse. So the old world outlives the
         # making of the new, and all that Cycles kept is dropped before any other image is.
-        world = _world(film_set.lighting.environment)
+        world = make_world(film_set.lighting.environment, -film_set.camera.rotation[2])
         if not same:
             scene.render.use_persistent_data = False
         scene.world = world
@@ -101,10 +96,10 @@ class Objects:
         )
         bpy.data.orphans_purge(do_recursive=True)
         for part in () if same else parts:
-            _place(_mesh(part) if isinstance(part, Mesh) else strand_curves(part))
+            _place(_mesh(part, lean_skin) if isinstance(part, Mesh) else strand_curves(part))
         for lamp in film_set.lighting.lamps:
             _lamp(lamp)
         scene.camera = _camera(film_set.camera)
         scene.render.resolution_x, scene.render.resolution_y = film_set.camera.width, film_set.camera.height
         scene.render.use_persistent_data = keep
-        self._parts = parts
+        self._parts, self._lean_skin = parts, lean_skin

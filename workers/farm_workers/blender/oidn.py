@@ -42,12 +42,14 @@ class Denoiser:
             raise RuntimeError(f"the denoiser failed: {(message.value or b'').decode()}")
 
     def denoise(self, light: Floats, albedo: Floats, normal: Floats, network: Network) -> Floats:
-        """All are (H, W, 3), and the last two are free of noise."""
+        """All are (H, W, 3), and the last two are free of noise. Normals are in OpenCV's camera space."""
         oidn, (height, width, _) = self._library, light.shape
         result = np.empty(light.shape, np.float32)
         zero, size = c_size_t(0), c_size_t(result.nbytes)
         denoiser = self._new("Filter", self._device, b"RT")
-        images = {b"color": light, b"albedo": albedo, b"normal": normal, b"output": result}
+        # The network's fine detail depends on which way is up, so it gets what Cycles would give it.
+        upward = normal[::-1] * np.array([1, -1, 1], np.float32)
+        images = {b"color": light[::-1], b"albedo": albedo[::-1], b"normal": upward, b"output": result}
         buffers = {name: self._new("Buffer", self._device, size) for name in images}
         try:
             for name, image in images.items():
@@ -66,4 +68,4 @@ class Denoiser:
             oidn.oidnReleaseFilter(denoiser)
             for buffer in buffers.values():
                 oidn.oidnReleaseBuffer(buffer)
-        return result
+        return result[::-1]

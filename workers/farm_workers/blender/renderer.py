@@ -23,12 +23,13 @@ from farm_workers.blender.tracer import Tracer
 class Effort(NamedTuple):
     samples: int
     network: Network
+    lean_skin: bool = True
 
 
 EFFORTS: dict[Quality, Effort] = {
     "draft": Effort(3, Network.BALANCED),
     "standard": Effort(8, Network.HIGH),
-    "high": Effort(64, Network.HIGH),
+    "high": Effort(64, Network.HIGH, lean_skin=False),
 }
 ACTOR_DRAFT = Effort(2, Network.FAST)  # enough for a bare head whose skin scatters no light
 
@@ -66,7 +67,10 @@ class CyclesRenderer:
             labels = label_scene(spec, scene, View(projection, painter.watch(projection.bands())))
             guides = painter.finish()
         with _timed(seconds, "trace"):
-            traced = self.tracer.trace(scene.set, effort.samples, index, keep=holds_subject(spec))
+            lean_skin = effort.lean_skin and spec.camera.kind != "eye"  # a close-up shows how light spreads
+            traced = self.tracer.trace(
+                scene.set, effort.samples, index, keep=holds_subject(spec), lean_skin=lean_skin
+            )
             blur_px = camera.focal_px * camera.aperture_radius / camera.focus_distance
             check_trace(scene.camera.expose(traced), labels.segmentation, blur_px)
         with _timed(seconds, "develop"):

@@ -47,17 +47,17 @@ class Tracer:
         self.objects = Objects()
 
     def economise(self) -> None:
-        """Switches off what a face doesn't show, and the denoiser, which is run apart."""
+        """Switches off what a few samples gain nothing from, and the denoiser, which is run apart."""
         scene = bpy.context.scene
         cycles = scene.cycles
         cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
-        cycles.caustics_reflective = cycles.caustics_refractive = False
-        cycles.diffuse_bounces, cycles.max_bounces = 2, 6
         scene.cycles_curves.subdivisions = 0  # two pieces a span, which is how the labels cut strands
 
-    def trace(self, film_set: Set, samples: int, seed: int, *, keep: bool = False) -> Floats:
+    def trace(
+        self, film_set: Set, samples: int, seed: int, *, keep: bool = False, lean_skin: bool = False
+    ) -> Floats:
         """(H, W, 4) linear light, premultiplied by its coverage."""
-        self.objects.show(film_set, keep=keep)
+        self.objects.show(film_set, keep=keep, lean_skin=lean_skin)
         return self.trace_shown(samples, seed)
 
     def trace_shown(self, samples: int, seed: int) -> Floats:
