@@ -30,6 +30,7 @@ from farm.learn.training import descend, half_precision, scheduled_rate
 
 VALIDATION_EVERY = 5
 POINT_STEPS, MASK_STEPS = 1500, 600
+_SHAPE_SPREAD, _SHAPE_NOISE = 0.35, 0.1
 _MASK_BYTES = 4 << 30
 
 
@@ -71,12 +72,25 @@ def fit_points(model: Model, pairs: PointPairs, steps: int) -> nn.Module:
     between_eyes = torch.linalg.vector_norm(truth[:, RIGHT_EYE_CORNER] - truth[:, LEFT_EYE_CORNER], dim=1)
     adapter = PointAdapter(predicted.shape[1]).to(model.device)
     adapter.mean.copy_(adapter.upright(predicted)[0].mean(0))
-    optimiser = torch.optim.AdamW(adapter.parameters(), weight_decay=0.3, fused=True)
+    shapes, axes = adapter.describe(predicted)
+    mixing = _evening_out(shapes)
+    shapes = shapes @ mixing
+    optimiser = torch.optim.AdamW(adapter.parameters(), weight_decay=1, fused=True)
     for step in range(steps):
         chosen = torch.randint(len(truth), (128,))
-        distances = torch.linalg.vector_norm(adapter(predicted[chosen]) - truth[chosen], dim=2)
-        descend(optimiser, (distances / between_eyes[chosen, None]).mean(), scheduled_rate(3e-3, step, steps))
+        noisy = shapes[chosen] + _SHAPE_NOISE * torch.randn_like(shapes[chosen])
+        moved = adapter.moved(predicted[chosen], noisy, axes[chosen])
+        distances = torch.linalg.vector_norm(moved - truth[chosen], dim=2)
+        descend(optimiser, (distances / between_eyes[chosen, None]).mean(), scheduled_rate(6e-3, step, steps))
+    adapter.absorb(mixing)
     return adapter.eval()
+
+
+def _evening_out(shapes: Tensor) -> Tensor:
+    """A matrix that partly whitens the shapes. The head's turn would otherwise drown all finer differences."""
+    variances, directions = torch.linalg.eigh(shapes.T @ shapes / len(shapes))
+    mixing: Tensor = directions * (variances + 0.01) ** -0.35
+    return mixing * _SHAPE_SPREAD / (shapes @ mixing).std().clamp(min=0.01)
 
 
 def _fit_masks(model: Model, photos: Sequence[Photo], steps: int, progress: Progress) -> nn.Module:

@@ -26,10 +26,23 @@ class PointAdapter(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, points: Tensor) -> Tensor:
+        return self.moved(points, *self.describe(points))
+
+    def describe(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """The (B, 2N) shapes that the layers read, and the axes of their frames."""
         upright, axes = self.upright(points)
-        shape = 10 * (upright - self.mean).flatten(1)
-        shift: Tensor = (self.linear(shape) + self.perceptron(shape)).unflatten(1, (-1, 2)) / 10
+        return 10 * (upright - self.mean).flatten(1), axes
+
+    def moved(self, points: Tensor, shapes: Tensor, axes: Tensor) -> Tensor:
+        shift: Tensor = (self.linear(shapes) + self.perceptron(shapes)).unflatten(1, (-1, 2)) / 10
         return points[:, :IBUG_POINTS] + shift @ axes
+
+    @torch.no_grad()
+    def absorb(self, mixing: Tensor) -> None:
+        """Layers that were fitted to `shapes @ mixing` now do the same with `shapes`."""
+        for name in ("linear.weight", "perceptron.0.weight"):
+            weight = self.get_parameter(name)
+            weight.copy_(weight @ mixing.T)
 
     @staticmethod
     def upright(points: Tensor) -> tuple[Tensor, Tensor]:
