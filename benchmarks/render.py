@@ -3,7 +3,8 @@
 import hashlib
 import tempfile
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,9 +20,11 @@ from benchmarks.stock import CheapRenderer, StockRenderer
 from farm.classes import FaceClass
 from farm.datasets.fingerprint import dataset_fingerprint
 from farm.datasets.writing import store_sample
+from farm.faces import generator
 from farm.geometry.arrays import Bytes, Floats
 from farm.sample import Sample
-from farm.spec.dataset import DatasetSpec, Quality
+from farm.spec.dataset import DatasetSpec
+from farm.spec.hair import HairSpec
 from farm.store import open_store
 
 CACHE = Path(".tools/references")
@@ -72,8 +75,6 @@ class Reference:
 
 @dataclass(frozen=True)
 class Result:
-    """Means over the scenes."""
-
     seconds: float
     errors: Floats
 
@@ -89,25 +90,38 @@ def reference(stock: StockRenderer, spec: DatasetSpec, index: int) -> Reference:
 
 
 def measure(
-    name: str,
-    render: Callable[[DatasetSpec, int], Sample],
-    specs: list[DatasetSpec],
-    references: list[Reference],
+    render: Callable[[DatasetSpec, int], Sample], spec: DatasetSpec, index: int, truth: Reference
 ) -> Result:
     """Counts everything from the seed to the stored files."""
-    seconds, errors = [], []
-    for index, (spec, truth) in enumerate(zip(specs, references, strict=True)):
-        with tempfile.TemporaryDirectory() as folder:
-            start = time.process_time()
-            sample = render(spec, index)
-            store_sample(open_store(folder), spec, index, sample, "CPU")
-            seconds.append(time.process_time() - start)
-        errors.append(truth.errors(sample.image))
-    result = Result(float(np.mean(seconds)), np.mean(errors, axis=0))
+    generator._last_subject.clear()  # or the run before would have built the person for this one
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.process_time()
+        sample = render(spec, index)
+        store_sample(open_store(folder), spec, index, sample, "CPU")
+        seconds = time.process_time() - start
+    return Result(seconds, np.array(truth.errors(sample.image)))
+
+
+def measure_scene(spec: DatasetSpec, index: int, high: bool) -> Iterator[tuple[int | str, Result]]:
+    """The baseline by its sample count, and the others by name. Each starts Blender anew, and is warmed."""
+    tiny = spec.model_copy(update={"size": 32, "quality": "draft"})
+    baseline = StockRenderer()
+    truth = reference(baseline, spec, index)
+    baseline.render(tiny.model_copy(update={"hair": HairSpec(style="none")}), index, 1, 0)
+    for count in (1, 4, 8, 16, 64)[: 5 if high else 4]:
+        yield count, measure(partial(baseline.render, samples=count, seed=0), spec, index, truth)
+    yield "cheap settings, 8", measure(partial(CheapRenderer().render, samples=8, seed=0), spec, index, truth)
+    ours = CyclesRenderer(gpu=False, threads=1)
+    ours.render(tiny, index)
+    for quality in ("draft", "standard", "high")[: 3 if high else 2]:
+        yield quality, measure(ours.render, spec.model_copy(update={"quality": quality}), index, truth)
+
+
+def show(name: int | str, result: Result) -> None:
+    label = f"baseline, {name}" if isinstance(name, int) else name
     print(
-        f"{name:24}{result.seconds:8.2f}", *(f"{error:16.4f}" for error in result.errors), sep="", flush=True
+        f"{label:24}{result.seconds:8.2f}", *(f"{error:16.4f}" for error in result.errors), sep="", flush=True
     )
-    return result
 
 
 def matching_samples(result: Result, stock: dict[int, Result]) -> Floats:
@@ -131,29 +145,29 @@ def report(name: str, result: Result, stock: dict[int, Result]) -> None:
 
 def main(seed: int = 0, size: int = 256, high: bool = False) -> None:
     """Another `--seed` picks other scenes. `--high` adds that quality, and the baseline at 64 samples."""
-    specs, baseline = scene_specs(seed, size), StockRenderer()
-    references = [reference(baseline, spec, index) for index, spec in enumerate(specs)]
-    baseline.render(specs[0], len(specs), 1, 0)  # warms the process
-
     print(f"{'':24}{'CPU s':>8}", *(f"{metric:>16}" for metric in METRICS), sep="")
-    stock = {
-        count: measure(
-            f"baseline, {count} samples", partial(baseline.render, samples=count, seed=0), specs, references
-        )
-        for count in (1, 4, 8, 16, 64)[: 5 if high else 4]
-    }
-    cheap = partial(CheapRenderer().render, samples=8, seed=0)
-    results = {"cheap settings, 8": measure("cheap settings, 8", cheap, specs, references)}
-    ours = CyclesRenderer(gpu=False, threads=1)
-    ours.render(specs[0].model_copy(update={"quality": "draft"}), len(specs))
-    qualities: tuple[Quality, ...] = ("draft", "standard", "high")
-    for quality in qualities[: 3 if high else 2]:
-        asked = [spec.model_copy(update={"quality": quality}) for spec in specs]
-        results[quality] = measure(quality, ours.render, asked, references)
+    runs = defaultdict(list)
+    # Scene by scene, so that a change in the machine's load falls on all alike.
+    for index, spec in enumerate(scene_specs(seed, size)):
+        print("\nHair, beard, glasses and skin tone:", *SCENES[index])
+        for name, result in measure_scene(spec, index, high):
+            runs[name].append(result)
+            show(name, result)
 
+    print("\nMeans over the scenes:")
+    means = {
+        name: Result(
+            float(np.mean([r.seconds for r in results])), np.mean([r.errors for r in results], axis=0)
+        )
+        for name, results in runs.items()
+    }
+    for name, result in means.items():
+        show(name, result)
     print("\nThe ratio at the worst metric, and the baseline's sample count that matches each:")
-    for name, result in results.items():
-        report(name, result, stock)
+    stock = {count: result for count, result in means.items() if isinstance(count, int)}
+    for name, result in means.items():
+        if isinstance(name, str):
+            report(name, result, stock)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from farm.faces.streams import Stream
 from farm.geometry.arrays import Floats, ramp, unit
 
 GUIDES = 1400
-MOST_STRANDS, MOST_POINTS = 36_000, 520_000  # for an image of 512 px
+MOST_STRANDS, MOST_POINTS = 36_000, 720_000  # for an image of 512 px
 FULL_SCALP = 60_000  # mm²
 BREADTH = 4800  # mm: the widths of all of a full head's hairs, side by side
 
