@@ -1,7 +1,8 @@
 """A design dataset as the tracker learns from it: the face, and each image's window with its true state."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -33,24 +34,38 @@ class Examples:
     images: Bytes  # (N, H, W)
     states: Floats  # (N, state)
 
+    def only(self, rows: Sequence[int]) -> Self:
+        return replace(self, images=self.images[rows], states=self.states[rows])
 
-def load_examples(dataset: Dataset, progress: Progress = lambda done, total: None) -> Examples:
-    rig = read_rig(dataset)
-    notes = list(map_ahead(dataset.metadata, range(len(dataset))))
+
+def load_examples(datasets: Sequence[Dataset], progress: Progress = lambda done, total: None) -> Examples:
+    """All the samples, in order, of some datasets of one actor and one rest camera."""
+    rig = read_rig(datasets[0])
+    for dataset in datasets[1:]:
+        if not _same(rig, read_rig(dataset)):
+            raise Invalid(f"{dataset.store.url} has another actor or camera than {datasets[0].store.url}")
+    samples = [(dataset, dataset.index_at(n)) for dataset in datasets for n in range(len(dataset))]
+
+    def read(kind: str) -> Iterator[Any]:
+        return map_ahead(lambda sample: sample[0].read(sample[1], kind), samples)
+
+    notes = [{key: note[key] for key in ("expression", "camera")} for note in read("metadata")]
     # A shape that is never seen can't be learnt.
     names = [name for name in rig.names if any(note["expression"][name] for note in notes)]
     face, lens = face_of(rig, names), lens_of(rig)
     states = true_states(face, notes)
     window = Window.around(face, np.unique(states[:, len(names) :], axis=0), lens)
     rectify = Rectifier.between(lens, window)
-    images = np.empty((len(dataset), window.height, window.width), np.uint8)
-    frames = map_ahead(
-        lambda position: dataset.read(dataset.index_at(position), "image"), range(len(dataset))
-    )
-    for position, frame in enumerate(frames):
-        images[position] = rectify(frame)
-        progress(position + 1, len(images))
+    images = np.empty((len(samples), window.height, window.width), np.uint8)
+    for number, frame in enumerate(read("image")):
+        images[number] = rectify(frame)
+        progress(number + 1, len(images))
     return Examples(face, lens, rig.calibration or lens, window, images, states)
+
+
+def _same(one: Rig, other: Rig) -> bool:
+    ours, theirs = one.arrays(), other.arrays()
+    return ours.keys() == theirs.keys() and all(np.array_equal(ours[key], theirs[key]) for key in ours)
 
 
 def lens_of(rig: Rig) -> Lens:
@@ -69,6 +84,10 @@ def face_of(rig: Rig, names: list[str]) -> Face:
     vertices = rig.camera.from_world(rig.neutral)
     near = KDTree(rig.neutral[rig.landmarks]).query(rig.neutral)[0] < FACE_REACH
     triangles = rig.triangles[(rig.skin & near & _in_sight(rig, vertices))[rig.triangles].all(axis=1)]
+    if not names:
+        raise Invalid(
+            "Every image has the neutral face. A tracker needs a design with E in it, such as ExI,V"
+        )
     if not len(triangles):
         raise Invalid("The rest camera sees none of the face. Check `axes.viewpoint` in the dataset's spec")
     kept, corners = np.unique(_without_islands(triangles), return_inverse=True)
@@ -83,7 +102,7 @@ def _without_islands(triangles: Ints) -> Ints:
     _, piece_of = connected_components(coo_array((np.ones(triangles.size), links)), directed=False)
     pieces = piece_of[triangles[:, 0]]
     sizes = np.bincount(pieces)
-    return triangles[sizes[pieces] > sizes.max() / 10]
+    return triangles.compress(sizes[pieces] > sizes.max() / 10, axis=0)
 
 
 def _in_sight(rig: Rig, vertices: Floats) -> Bools:

@@ -7,6 +7,7 @@ translation, both in the rest camera's axes. So zero is the neutral face at rest
 from dataclasses import dataclass
 from functools import cached_property
 
+import numba
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -14,7 +15,25 @@ from farm.geometry.arrays import Floats, Ints, packed
 from farm.geometry.meshes import area_vectors
 
 POSE = 6  # the last columns of a state
-MOVING_BIAS = 2  # points placed by how far the skin moves, for each that is placed by area alone
+MOVING_BIAS = 1.5  # points placed by how far the skin moves, for each that is placed by area alone
+
+
+@numba.njit(cache=True)
+def _motions(states: Floats, centre: Floats) -> Floats:
+    """Rodrigues' formula. A frame needs it at every stage, where SciPy's overhead would be a tenth of the time."""
+    motions = np.empty((len(states), 3, 4))
+    for row in range(len(states)):
+        x, y, z = states[row, -POSE], states[row, 1 - POSE], states[row, 2 - POSE]
+        angle = np.sqrt(np.float64(x) ** 2 + y * y + z * z) + 1e-12
+        axis, cosine, sine = (x / angle, y / angle, z / angle), np.cos(angle), np.sin(angle)
+        for i in range(3):
+            motion, j, k = motions[row, i], (i + 1) % 3, (i + 2) % 3
+            motion[i] = (1 - cosine) * axis[i] * axis[i] + cosine
+            motion[j] = (1 - cosine) * axis[i] * axis[j] - sine * axis[k]
+            motion[k] = (1 - cosine) * axis[i] * axis[k] + sine * axis[j]
+            turned = motion[0] * centre[0] + motion[1] * centre[1] + motion[2] * centre[2]
+            motion[3] = centre[i] - turned + states[row, i - 3]
+    return motions
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +74,7 @@ class Face:
 
     def motions(self, states: Floats) -> Floats:
         """(N, 3, 4): from the rest camera's space to that of each state's camera."""
-        turns = Rotation.from_rotvec(states[:, -POSE:-3]).as_matrix()
-        shifts = self.centre + states[:, -3:] - turns @ self.centre
-        return np.concatenate([turns, shifts[..., None]], axis=2)
+        return _motions(packed(states), self.centre)
 
     def states(self, weights: Floats, cameras: Floats) -> Floats:
         """From (N, J) weights and (N, 3, 4) transforms from the rig's space to the camera's."""

@@ -17,34 +17,37 @@ SHRINKAGE = 100  # A leaf with this many samples takes half of its step.
 NOISE = 3.0  # grey levels added to a difference's spread, so that a faint one is not chosen
 LEAST_SHARE = 0.08  # of the samples, on either side of a threshold
 _ROWS_AT_ONCE = 2048
+_ROWS_IN_CACHE = 64
 
 
 class Ferns(NamedTuple):
     pairs: Ints  # (F, depth, 2): the points whose pixels are subtracted
     thresholds: Ints  # (F, depth)
-    leaves: Floats  # (F, 2 ** depth, state)
+    leaves: Ints  # (F, 2 ** depth, state) bytes: tracking waits on memory more than on arithmetic
+    units: Floats  # (state,): what 1 in a leaf stands for
 
 
-@numba.njit(cache=True, inline="always")
-def _leaf_of(pixels: Bytes, row: int, pairs: Ints, thresholds: Ints) -> int:
-    leaf = 0
-    for test in range(len(thresholds)):
-        difference = np.int32(pixels[row, pairs[test, 0]]) - np.int32(pixels[row, pairs[test, 1]])
-        leaf = 2 * leaf + int(difference > thresholds[test])
-    return leaf
-
-
-@numba.njit(cache=True, fastmath=True)
-def predict(pixels: Bytes, pairs: Ints, thresholds: Ints, leaves: Floats) -> Floats:
+@numba.njit(cache=True)
+def predict(pixels: Bytes, pairs: Ints, thresholds: Ints, leaves: Ints, units: Floats) -> Floats:
     """The step for each row of (N, points) pixels."""
-    steps = np.zeros((len(pixels), leaves.shape[2]), np.float32)
-    for fern in range(len(leaves)):
-        fern_pairs, fern_thresholds = pairs[fern], thresholds[fern]
-        for row in range(len(pixels)):
-            leaf = np.uint32(_leaf_of(pixels, row, fern_pairs, fern_thresholds))
-            for column in range(leaves.shape[2]):
-                steps[row, column] += leaves[fern, leaf, column]
-    return steps
+    sums = np.zeros((len(pixels), len(units)), np.int32)
+    reached = np.empty((len(leaves), _ROWS_IN_CACHE), np.uint8)
+    for start in range(0, len(pixels), _ROWS_IN_CACHE):
+        by_point = pixels[start : start + _ROWS_IN_CACHE].T.copy()
+        reached[:] = 0
+        for fern in range(len(leaves)):
+            for test in range(thresholds.shape[1]):
+                one, other, threshold = pairs[fern, test, 0], pairs[fern, test, 1], thresholds[fern, test]
+                for row in range(by_point.shape[1]):
+                    difference = np.int16(by_point[one, row]) - np.int16(by_point[other, row])
+                    reached[fern, row] = 2 * reached[fern, row] + (difference > threshold)
+        for row in range(by_point.shape[1]):
+            total = sums[start + row]
+            for fern in range(len(leaves)):
+                leaf = reached[fern, row]
+                for column in range(len(total)):
+                    total[column] += leaves[fern, leaf, column]
+    return sums.astype(np.float32) * units
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -59,7 +62,11 @@ def _sort_into_leaves(
     residual_sums = np.zeros(last_steps.shape, np.float32)
     pixel_sums = np.zeros((len(last_steps), pixels.shape[1]), np.uint32)
     for row in range(len(pixels)):
-        last, leaf = leaf_of[row], np.uint16(_leaf_of(pixels, row, pairs, thresholds))
+        bits = 0
+        for test in range(len(thresholds)):
+            difference = np.int16(pixels[row, pairs[test, 0]]) - np.int16(pixels[row, pairs[test, 1]])
+            bits = 2 * bits + (difference > thresholds[test])
+        last, leaf = leaf_of[row], np.uint8(bits)
         leaf_of[row] = leaf
         counts[leaf] += 1
         for column in range(residuals.shape[1]):
@@ -87,14 +94,12 @@ def fit(
     differences = some[pairs[:, 0]] - some[pairs[:, 1]]
     spreads = differences.std(axis=1, dtype=np.float32) + NOISE
 
-    ferns = Ferns(
-        np.zeros((recipe.ferns, recipe.depth, 2), np.uint16),
-        np.zeros((recipe.ferns, recipe.depth), np.int16),
-        np.zeros((recipe.ferns, 2**recipe.depth, residuals.shape[1]), np.float32),
-    )
-    last_steps, leaf_of = np.zeros_like(ferns.leaves[0]), np.zeros(len(pixels), np.uint16)
+    tested = np.zeros((recipe.ferns, recipe.depth, 2), np.uint16)
+    limits = np.zeros((recipe.ferns, recipe.depth), np.int16)
+    leaves = np.zeros((recipe.ferns, 2**recipe.depth, residuals.shape[1]), np.float32)
+    last_steps, leaf_of = np.zeros_like(leaves[0]), np.zeros(len(pixels), np.uint8)
     first, second = pairs.T.copy()
-    for fern_pairs, thresholds, steps in zip(*ferns, strict=True):
+    for fern_pairs, thresholds, steps in zip(tested, limits, leaves, strict=True):
         directions = rng.standard_normal((recipe.depth, len(reach)))
         along = (directions * reach) @ covariance.T
         chosen: list[int] = []
@@ -110,4 +115,5 @@ def fit(
         steps[:] = LEARNING_RATE * sums / (counts[:, None] + SHRINKAGE)
         covariance -= (pixel_sums - np.outer(counts, mean)).T @ steps
         last_steps = steps
-    return ferns
+    units = np.maximum(np.abs(leaves).max(axis=(0, 1)) / 127, 1e-12)
+    return Ferns(tested, limits, (leaves / units).round().astype(np.int8), units)

@@ -27,7 +27,7 @@ class Look(NamedTuple):
         """From the training images' pixels under the points, in their true states."""
         pairs = rng.permutation(pairs)[:PAIRS]
         mean = _contrasts(pixels, pairs).mean(axis=0)
-        return cls(points, pairs, packed(mean / max(mean @ mean, 1e-12)))
+        return cls(points, pairs, packed(mean / max(float(mean @ mean), 1e-12)))
 
     def likeness(self, pixels: Bytes) -> Floats:
         """For each row: 1 on average in training, and about 0 off the face."""

@@ -33,8 +33,8 @@ class Card(BaseModel):
     shapes: list[str]
     images: int
     samples: int
-    dataset: str = ""
-    fingerprint: str = ""
+    datasets: dict[str, str] = {}
+    """The fingerprint of each, by its location."""
     usage: Spend = Spend()
 
 
@@ -128,5 +128,6 @@ def _fits_together(model: Model) -> bool:
         and among_points(ferns.pairs)
         and ferns.pairs.shape == (*ferns.thresholds.shape, 2) == (recipe.ferns, recipe.depth, 2)
         and ferns.leaves.shape == (recipe.ferns, 2**recipe.depth, shapes + POSE)
+        and ferns.units.shape == (shapes + POSE,)
         for points, ferns in model.stages
     )

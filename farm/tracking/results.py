@@ -23,7 +23,7 @@ def offsets(face: Face, states: Floats) -> Floats:
     """(N, 6): the rotation vector and translation from the rest pose, as `camera.offset` in a sample's JSON."""
     cameras, (turn, shift) = face.cameras(states), np.hsplit(face.rest, [3])
     turns, shifts = turn.T @ cameras[..., :3], (cameras[..., 3] - shift.T) @ turn
-    return np.c_[Rotation.from_matrix(turns).as_rotvec(), shifts]
+    return np.hstack([Rotation.from_matrix(turns).as_rotvec(), shifts])
 
 
 def table(face: Face, estimates: Sequence[Estimate], fps: float) -> str:

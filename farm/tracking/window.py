@@ -40,7 +40,8 @@ class Window(NamedTuple):
     def read(self, images: Bytes, image_of: Ints, face: Face, points: Floats, states: Floats) -> Bytes:
         """(N, U) pixels: for each state, those of its image under (1 + J, 3, U) points of the face."""
         pixels = np.empty((len(states), points.shape[2]), np.uint8)
-        blends = packed(np.c_[np.ones(len(states)), states[:, :-POSE]])
+        blends = np.ones((len(states), len(points)), np.float32)
+        blends[:, 1:] = states[:, :-POSE]
         projections = packed(self.intrinsics @ face.motions(states))
         step = _POINTS_AT_ONCE // points.shape[2]
         for start in range(0, len(states), step):

@@ -35,7 +35,9 @@ def _check_output(option: str, path: Path, suffixes: Sequence[str], overwrite: b
 
 @train.command()
 def tracker(
-    location: Annotated[str, Argument(metavar="DIR", help="A design's dataset: a folder or s3:// prefix.")],
+    locations: Annotated[
+        list[str], Argument(metavar="DIR...", help="Designs of one actor: folders or s3:// prefixes.")
+    ],
     out: Annotated[Path, Option("--out", "-o", help="The file to write.")] = Path("tracker.npz"),
     stages: Annotated[int | None, Option(help="Stages of the cascade; 7 by default.")] = None,
     ferns: Annotated[int | None, Option(help="Ferns in a stage; 200 by default.")] = None,
@@ -71,23 +73,27 @@ def tracker(
 
     sizes = o.given(stages=stages, ferns=ferns, points=points, depth=depth, locality_mm=locality_mm)
     starts = o.given(expression_starts=expression_starts, pose_starts=pose_starts)
-    recipe, dataset = validate(Recipe, sizes | starts | {"seed": seed}), Dataset(dataset_store(location).url)
-    if len(dataset) * recipe.starts > MOST_SAMPLES:
+    recipe = validate(Recipe, sizes | starts | {"seed": seed})
+    datasets = [Dataset(dataset_store(location).url) for location in locations]
+    if (images := sum(map(len, datasets))) * recipe.starts > MOST_SAMPLES:
         raise Invalid(
-            f"{len(dataset):,} images with {recipe.starts} starts each are more than {MOST_SAMPLES:,} samples. "
+            f"{images:,} images with {recipe.starts} starts each are more than {MOST_SAMPLES:,} samples. "
             "Downsample the design, or use fewer starts"
         )
     _check_output("--out", out, [".npz"], overwrite)
-    if (lacking := dataset.manifest.count - len(dataset)) and len(dataset):
-        output.note(f"{lacking:,} of the dataset's {dataset.manifest.count:,} images are not rendered.")
+    for dataset in datasets:
+        if len(dataset) < dataset.manifest.count:
+            output.note(
+                f"{dataset.store.url} has only {len(dataset):,} of {dataset.manifest.count:,} images."
+            )
     rates, hardware = load_settings().rates, Hardware("cpu", "CPU", 1)
     meter = Meter(hardware)
     with counting("Reading") as progress:
-        examples = load_examples(dataset, progress)
+        examples = load_examples(datasets, progress)
     with counting("Training") as progress:
         model = training.train(examples, recipe, progress)
     card = model.card
-    card.dataset, card.fingerprint = dataset.store.url, dataset.manifest.fingerprint
+    card.datasets = {dataset.store.url: dataset.manifest.fingerprint for dataset in datasets}
     card.usage = used = spend_of([0, *rates.charge(hardware, meter.lap())])
     save_model(model, out)
     lines = {

@@ -1,0 +1,1 @@
+"""The experiments of *Synthetic Prior Design for Real-Time Face Tracking*, on our own actor."""
