@@ -23,9 +23,11 @@ lint: setup-train ## Check style, types and imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev .venv/installed-bench ## Measure the renderer and the control plane
+bench: .venv/installed-dev .venv/installed-bench ## Measure the renderer, the control plane and the commands
 	$(BIN)/python -m benchmarks.render
 	$(BIN)/python -m benchmarks.control_plane
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.overhead
 
 setup: .venv/installed-dev ## Install Facefarm and its development tools into .venv
 
