@@ -18,7 +18,7 @@ from farm.learn.photos import Photo, find_photos
 
 SPEC = Path(__file__).with_suffix(".yaml")
 OUT = Path("runs/real-photos")
-RENDERS = {"quick": 1400, "default": 10_000, "paper": 100_000}
+RENDERS = {"quick": 600, "default": 10_000, "paper": 100_000}
 
 
 def farm(*arguments: object) -> Any:

@@ -1,5 +1,5 @@
 # Small, tightly framed faces for the landmark network. The people and the light are the generator's defaults.
-count: 1400
+count: 600
 seed: 103
 size: 160
 quality: draft
