@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from farm.datasets.codecs import UNREADABLE, decode_npz, encode_npz
 from farm.errors import Invalid, NotFound
-from farm.geometry.arrays import Floats, Ints, packed
+from farm.geometry.arrays import Floats, packed
 from farm.geometry.lens import Lens
 from farm.sample import Arrays
 from farm.store import FolderStore
@@ -118,16 +118,20 @@ def _assemble(card: Card, arrays: Arrays) -> Model:
 
 def _fits_together(model: Model) -> bool:
     """The compiled loops don't check their indices, so nothing may point outside its array."""
-    recipe, shapes = model.card.recipe, len(model.face.names)
-
-    def among_points(pairs: Ints) -> bool:
-        return pairs.dtype == np.uint16 and bool(pairs.max() < recipe.points)
-
-    return all(2 <= side <= LONGEST_SIDE + 1 for side in model.window[:2]) and all(
-        points.shape == (1 + shapes, 3, recipe.points)
-        and among_points(ferns.pairs)
-        and ferns.pairs.shape == (*ferns.thresholds.shape, 2) == (recipe.ferns, recipe.depth, 2)
-        and ferns.leaves.shape == (recipe.ferns, 2**recipe.depth, shapes + POSE)
-        and ferns.units.shape == (shapes + POSE,)
-        for points, ferns in model.stages
+    recipe, face, look = model.card.recipe, model.face, model.look
+    shapes, tests = len(face.names), (recipe.ferns, recipe.depth)
+    sizes: list[tuple[object, object]] = [
+        (face.shapes.shape, (shapes, len(face.vertices), 3)),
+        (look.points.shape, (1 + shapes, 3, recipe.points)),
+        (look.pairs.shape, (len(look.pattern), 2)),
+        *((known.shape[1:], (shapes + POSE,)) for known in (model.expressions, model.poses)),
+    ]
+    for points, ferns in model.stages:
+        wanted = [(*tests, 2), tests, (recipe.ferns, 2**recipe.depth, shapes + POSE), (shapes + POSE,)]
+        sizes += [(points.shape, look.points.shape), ([array.shape for array in ferns], wanted)]
+    pairs = np.concatenate([look.pairs, *(stage.ferns.pairs.reshape(-1, 2) for stage in model.stages)])
+    return (
+        all(found == expected for found, expected in sizes)
+        and all(2 <= side <= LONGEST_SIDE + 1 for side in model.window[:2])
+        and bool(0 <= pairs.min() <= pairs.max() < recipe.points)
     )

@@ -135,7 +135,7 @@ def track(
         int, Option(min=1, max=99, help="The temporal filter's window, an odd number of frames; 1 is none.")
     ] = 5,
     least_likeness: Annotated[
-        float, Option(min=0, max=1, help="The track is lost below this. The renders average 1.")
+        float, Option(help="The track is lost below this. The renders average 1.")
     ] = 0.5,
     overwrite: Overwrite = False,
     as_json: o.Json = False,
@@ -158,6 +158,8 @@ def track(
         raise Invalid(f"--smooth must be odd, so that the window has a middle, and {smooth} is not")
     if fps is not None and not 1 <= fps <= 1000:
         raise Invalid("--fps must be from 1 to 1000")
+    if not 0 <= least_likeness <= 1:
+        raise Invalid("--least-likeness must be from 0 to 1")
     model, footage = load_model(path), open_footage(source)
     lens = model.lens_for(*footage.size, _read_calibration(calibration) if calibration else footage.lens)
     _check_output("--out", out, [".csv"], overwrite)
