@@ -180,7 +180,8 @@ def broad_shapes(source: MakeHuman, landmarks: Callable[[Floats], Floats]) -> Fl
 
 def _millimetres(source: MakeHuman) -> Floats:
     """(3, N), from the point between the eyes."""
-    return (source.vertices - source.joint("l-eye") * (0, 1, 1)).T * 1000
+    offsets: Floats = source.vertices - source.joint("l-eye") * (0, 1, 1)
+    return offsets.T * 1000
 
 
 def _proportions(source: MakeHuman) -> Floats:

@@ -20,7 +20,7 @@ def test_a_number_is_fixed_ranged_or_bell_shaped():
     assert np.quantile(ages([20, 40]), [0, 0.5, 1]) == pytest.approx([20, 30, 40], abs=0.7)
     bell = ages({"mean": 50, "sd": 5})
     assert (bell.mean(), bell.std()) == pytest.approx((50, 5), abs=0.4)
-    assert ages({"mean": 6, "sd": 30, "max": 12}).min() > 4
+    assert ages({"mean": 6, "sd": 30, "max": 12}).min() > 2
 
 
 def test_a_choice_follows_its_weights_in_whatever_order_they_are_written():
@@ -32,7 +32,7 @@ def test_a_choice_follows_its_weights_in_whatever_order_they_are_written():
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"age": 200}, "between 4 and 95"),
+        ({"age": 200}, "between 2 and 95"),
         ({"age": [40, 20]}, "low, high"),
         ({"age": {"mean": 30, "sd": 2, "min": 40}}, "between min and max"),
         ({"sex": {"male": 0}}, "above 0"),

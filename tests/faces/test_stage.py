@@ -61,7 +61,7 @@ def test_roll_turns_the_picture_clockwise_from_level():
     assert np.degrees(np.arctan2(right, -down)) == pytest.approx(20)
 
 
-@pytest.mark.parametrize("age", [4, 40])
+@pytest.mark.parametrize("age", [2, 40])
 @pytest.mark.parametrize("size", [[100, 100], [300, 100], [100, 300]])
 def test_a_head_of_any_size_fills_about_two_thirds_of_the_shorter_side(age, size):
     body = make_body(age=age)

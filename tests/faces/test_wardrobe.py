@@ -24,7 +24,7 @@ from farm.spec.wardrobe import Eyewear, Facewear, Headwear, Top, WardrobeSpec
 TOPS, HEADWEAR, FACEWEAR, EYEWEAR = (get_args(kinds)[1:] for kinds in (Top, Headwear, Facewear, Eyewear))
 NOTHING = dict.fromkeys(("top", "headwear", "facewear", "eyewear"), "none")
 PEOPLE = [
-    {"identity": {"age": 4, "weight": 0}, "pose": {"yaw": 60, "pitch": 30, "roll": -30}},
+    {"identity": {"age": 2, "weight": 0}, "pose": {"yaw": 60, "pitch": 30, "roll": -30}},
     {"identity": {"age": 55, "sex": "male", "weight": 1}, "pose": {"yaw": -60, "pitch": -30, "roll": 30}},
     {"identity": {"age": 25, "sex": "female", "weight": 1}, "expression": {"kind": "range_of_motion"}},
     {"identity": {"age": 90, "weight": 0, "distinctiveness": 1.5}},
