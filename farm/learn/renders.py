@@ -15,7 +15,7 @@ from farm.learn.crops import crop_around, cut_image, cut_mask, move_points, whol
 from farm.learn.networks import as_input
 from farm.learn.outline import with_jaw_on_outline
 from farm.learn.recipes import Recipe
-from farm.learn.targets import IBUG_POINTS, label_kind, twins_of
+from farm.learn.targets import IBUG_POINTS, label_kind, mirrored_points, twins_of
 
 _CACHE_BYTES = 2 << 30
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.02, 200
@@ -85,7 +85,14 @@ class Renders:
     def _read_from_store(self, position: int) -> dict[str, Any]:
         number = int(np.searchsorted(self._starts, position, "right")) - 1
         sample = self.datasets[number][position - self._starts[number]]
-        if self._recipe.task == "landmarks" and self._recipe.points == "outline":
+        if self._kind != "dense_landmarks":
+            return sample
+        if len(sample[self._kind]) != len(mirrored_points()):
+            raise Invalid(
+                f"--points {self._recipe.points} takes the generator's {len(mirrored_points())} dense landmarks, "
+                f"and {self.datasets[number].store.url} has {len(sample[self._kind])}. Use --points 68 or 70"
+            )
+        if self._recipe.points == "outline":
             sample["landmarks"] = sample[self._kind] = with_jaw_on_outline(sample[self._kind][:, :2])
         return sample
 

@@ -41,13 +41,13 @@ def cartoon(index):
     return PALETTE[looks], mask, points
 
 
-def write_cartoons(location, count):
+def write_cartoons(location, count, dense=None):
     store, spec = open_store(location), make_spec(size=SIDE, labels=["dense_landmarks", "eye_parts"])
     records = []
     for index in range(count):
         image, mask, points = cartoon(index)
         extras = {
-            "dense_landmarks": np.pad(points, ((0, 0), (0, 4))),
+            "dense_landmarks": np.pad(points[:dense], ((0, 0), (0, 4))),
             "eye_parts": np.minimum(mask, max(EyeClass)).astype(np.uint8),
         }
         sample = Sample(image, Labels(mask, points[:70], {}, extras))

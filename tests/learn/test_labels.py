@@ -108,6 +108,13 @@ def test_labels_move_with_the_image_and_sides_swap_in_a_mirror(tmp_path, monkeyp
         assert image[:, right_y, right_x].argmax() == image[:, left_y, left_x].argmax() == 1  # eyes are green
 
 
+@pytest.mark.parametrize("points", ["outline", "dense"])
+def test_a_brought_rigs_few_dense_landmarks_are_refused(tmp_path, points):
+    write_cartoons(tmp_path, 2, dense=70)
+    with pytest.raises(Invalid, match="has 70"):
+        Renders([tmp_path], recipe_for("landmarks", points=points)).example(0)
+
+
 def test_looks_vary_and_stay_in_range():
     image = torch.rand(3, 32, 32, generator=torch.Generator().manual_seed(0))
     looks = torch.stack([random_look(np.random.default_rng(seed), image) for seed in range(60)])
