@@ -16,6 +16,7 @@ from farm.settings import Settings
 from farm.spec.loading import MAX_BYTES
 from farm.views import Usage, UsageRow
 from tests.assets import files
+from tests.designs.rig_files import glb
 
 OPEN = {"/", "/healthz", "/readyz"}
 ROUTES = [(min(route.methods), route.path) for router in (*ROUTERS, form_router) for route in router.routes]
@@ -73,6 +74,23 @@ def test_each_role_changes_only_what_is_its_own(idle, callers):
     assert callers["reader"].get(url).json()["state"] == "queued"
     assert callers["ann"].post(f"{url}/pause").json()["state"] == "paused"
     assert idle.http.post(f"{url}/resume").json()["state"] == "queued"
+
+
+def test_a_rig_reaches_no_other_token(idle, callers):
+    callers["ann"].post("/v1/assets/ann-rig?filename=a.glb&kind=rig", content=glb()).raise_for_status()
+    spec = {"design": "E", "assets": {"rig": {"ann-rig": 1}}}
+    url = f"/v1/jobs/{callers['ann'].post('/v1/jobs', json=spec).json()['id']}"
+    for route in ("/v1/jobs", "/v1/estimate"):
+        assert "belongs to ann" in problem(callers["bob"].post(route, json=spec), 403)["detail"]
+    for route in ("files/000000_rig.npz", "files/000001_mesh.ply", "archive", "samples.tar"):
+        for name in ("bob", "reader"):
+            problem(callers[name].get(f"{url}/{route}"), 403)
+        for allowed in (callers["ann"], idle.http):
+            assert allowed.get(f"{url}/{route}").status_code in (200, 404)  # Nothing is rendered yet.
+    form = {"access_token": callers["bob"].headers["authorization"].removeprefix("Bearer ")}
+    problem(idle.http_with(None).post(f"{url}/archive", data=form), 403)
+    problem(callers["bob"].get(f"{url}/files/000000.png"), 404)
+    callers["ann"].delete(url).raise_for_status()
 
 
 def test_a_reader_starts_no_probe(callers):

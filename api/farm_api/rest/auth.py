@@ -12,6 +12,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from farm.errors import Unavailable
+from farm.spec.assets import AssetsSpec
 from farm.views import Job, Role, Token
 from farm_api.messages import Caller, Forbidden, Unauthorized
 from farm_api.rest.inputs import JobId
@@ -86,3 +87,12 @@ def _own_job(job_id: JobId, caller: Submitter, farm: TheFarm) -> Job:
 
 
 OwnJob = Annotated[Job, Depends(_own_job)]
+
+
+def require_own_rig(caller: Caller, farm: Service, assets: AssetsSpec | None) -> None:
+    """Unlike other assets, a rig comes out whole in the datasets that use it."""
+    for kind, name in assets.named() if assets and caller.role != "admin" else ():
+        if kind == "rig" and (rig := farm.assets.collection(name)) and rig.owner != caller.name:
+            raise Forbidden(
+                f"The rig {name} belongs to {rig.owner}, and {caller.name} may neither render it nor fetch its meshes"
+            )

@@ -8,7 +8,7 @@ from farm.spec.job import JobChanges, JobSpec
 from farm.spec.loading import validate
 from farm.views import Attempt, Bin, Event, FailureGroup, Job, JobState, Page, SampleInfo
 from farm_api.messages import Extension, Forecast, Relabelling, Repair, Verification
-from farm_api.rest.auth import OwnJob, Reader, Submitter, TheFarm, allows
+from farm_api.rest.auth import OwnJob, Reader, Submitter, TheFarm, allows, require_own_rig
 from farm_api.rest.inputs import PRINTABLE, After, Body, Index, JobId, Limit, body_fields, json_body
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
@@ -25,6 +25,7 @@ def submit_job(
     idempotency_key: Annotated[str | None, Header(max_length=200, pattern=PRINTABLE)] = None,
 ) -> Job:
     """Submit a spec. Repeated with the same `Idempotency-Key`, it gives the same job."""
+    require_own_rig(caller, farm, spec.assets)
     job = farm.submit(spec, owner=caller.name, idempotency_key=idempotency_key or None)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
@@ -35,6 +36,7 @@ def estimate_job(
     caller: Reader, spec: Annotated[JobSpec, Depends(SPEC)], farm: TheFarm, probe: bool = True
 ) -> Forecast:
     """Predict a spec's time, energy and cost. With no history, a token that may submit starts a probe."""
+    require_own_rig(caller, farm, spec.assets)
     estimate = farm.estimate(spec)
     if estimate is None and probe and allows(caller, "submit"):
         return Forecast(probe=farm.probe(spec, owner=caller.name))
