@@ -56,8 +56,9 @@ def close(ledger: Ledger, job_id: str) -> None:
             _sweep(ledger, open_store(job.location), job)
         elif holds_location and (job.owns_dataset or dataset.state in AT_REST):
             publish(ledger, job, dataset)
-            if job.state == "finishing" and job.owns_dataset and job.done == job.count:
-                _require_files(ledger, job)
+            mends = job.kind == "repair" and dataset.failed_in_closing
+            if job.state == "finishing" and job.done == job.count and (job.owns_dataset or mends):
+                _require_files(ledger, dataset)
     except _Overtaken:
         return
     except Conflict as refusal:

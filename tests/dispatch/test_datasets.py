@@ -95,6 +95,19 @@ def test_a_job_that_has_lost_files_fails_until_it_is_repaired(rig, action, lose)
     assert verify(rig.farm.store(job)).ok
 
 
+def test_a_repair_makes_no_job_whole_that_has_since_lost_more(rig):
+    job = rig.until(rig.submit(2))
+    Path(job.location, "000000.png").unlink()
+    rig.until(rig.farm.extend(job.id, 3).id)
+    repair = rig.farm.repair(job.id)
+    Path(job.location, "000001.png").unlink()
+
+    assert "first image 1" in rig.until(repair.id).error
+    assert rig.farm.job(job.id).state == "failed"
+    rig.until(rig.farm.repair(job.id).id)
+    assert rig.farm.job(job.id).state == "succeeded"
+
+
 def test_a_retry_looks_again_for_lost_files_and_renders_nothing(rig, tmp_path):
     job = rig.until(rig.submit(2))
     image = Path(job.location, "000001.png")
