@@ -1,7 +1,7 @@
 """The scenes of a design or a sequence."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -123,13 +123,14 @@ class Studio:
         return weights, shares, light
 
     def _backdrop(self, lighting: Lighting, index: int) -> Backdrop:
-        spec = self._spec.background
-        stream = self._stream / "background"
-        held = self._spec.sequence and spec.kind not in (None, "noise")
-        stream = stream if held else stream / str(index)
+        """A sequence keeps one throughout, but noise is new in each image."""
+        spec, shared = self._spec.background, self._stream / "background"
+        own = shared / str(index)
+        stream = shared if self._spec.sequence else own
         photo = Picks(self._spec.assets).draw("background", stream)
         spec = spec.model_copy(update={"kind": spec.kind or "noise"})
-        return draw_backdrop(spec, Light(lighting, "room", None, {}), stream, photo)
+        backdrop = draw_backdrop(spec, Light(lighting, "room", None, {}), stream, photo)
+        return replace(backdrop, stream=own) if backdrop.kind == "noise" else backdrop
 
     def scene(self, index: int) -> Scene:
         spec = self._spec

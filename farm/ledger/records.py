@@ -57,7 +57,7 @@ class JobRecord:
     name: str = ""
     owner: str = "local"
     scope: str = SHARED  # a job that a command runs for itself has a scope of its own
-    provenance: dict[str, Any] = field(default_factory=dict)  # what the manifest says of its maker
+    provenance: dict[str, Any] = field(default_factory=dict)  # how its dataset came to be
     profile: str = ""  # jobs with one profile cost the same an image
     device: Device = "auto"
     budget: dict[str, float] = field(default_factory=dict)

@@ -21,11 +21,15 @@ type Price = Callable[[int], Estimate]
 """The estimate for so many of a spec's images."""
 
 
-def revised(spec: JobSpec, **changes: Any) -> JobSpec:
+def checked[Spec: DatasetSpec](model: type[Spec], fields: dict[str, Any]) -> Spec:
     try:
-        return validate(JobSpec, spec.model_dump(mode="json", exclude_unset=True) | changes)
+        return validate(model, fields)
     except SpecError as error:
         raise Invalid(str(error)) from None
+
+
+def revised(spec: JobSpec, **changes: Any) -> JobSpec:
+    return checked(JobSpec, spec.model_dump(mode="json", exclude_unset=True) | changes)
 
 
 def settle(spec: JobSpec, catalogue: Catalogue) -> JobSpec:

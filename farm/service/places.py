@@ -38,16 +38,22 @@ def pin_assets(ledger: Ledger, catalogue: Catalogue, store: Store, spec: JobSpec
 def fit_to_budget(
     ledger: Ledger, store: Store, spec: JobSpec, affordable: Callable[[JobSpec], int]
 ) -> JobSpec:
-    """A design that is taken up again keeps its count too, though the farm may since have timed more images."""
+    """Under the same budget a design keeps its count too, though the farm may since have timed more images."""
     if not spec.awaits_count:
         return spec
     restore_manifest(ledger, store)
-    with suppress(DatasetError, Conflict, Invalid):
-        manifest = read_manifest(store)
-        resumed = designs.revised(spec, count=manifest.count, downsample=None)
-        _require_same(store, manifest, resumed)
-        return resumed
-    return designs.revised(spec, count=affordable(spec), downsample=None)
+    with ledger.read() as connection:
+        dataset = jobs.dataset_at(connection, store.url)
+    if dataset and dataset.provenance.get("downsample") == _limits(spec):
+        with suppress(DatasetError, Conflict, Invalid):
+            resumed = designs.revised(spec, count=min(dataset.count, spec.count))
+            _require_same(store, read_manifest(store), resumed)
+            return resumed
+    return designs.revised(spec, count=affordable(spec))
+
+
+def _limits(spec: JobSpec) -> dict[str, float]:
+    return spec.downsample.model_dump(exclude_none=True) if spec.downsample else {}
 
 
 def begin(ledger: Ledger, store: Store, spec: JobSpec) -> tuple[str, bool]:
@@ -138,16 +144,6 @@ def restore_manifest(ledger: Ledger, store: Store) -> None:
         closing.publish(ledger, dataset, dataset)
 
 
-def incomplete_images(ledger: Ledger, store: Store, dataset: JobRecord) -> list[int]:
-    """The done samples with a file that is missing or of another size. It reads no file."""
-    sizes = dict(store.list())
-    return [
-        record.index
-        for record in samples.stored_records(ledger, dataset)
-        if any(sizes.get(name) != checksum.size for name, checksum in record.files.items())
-    ]
-
-
 def _claim(ledger: Ledger, store: Store, spec: JobSpec) -> str:
     if name := _first_sample_file(store):
         raise Conflict(f"{store.url} holds other files in the way, such as {name}. Choose another folder.")
@@ -157,6 +153,8 @@ def _claim(ledger: Ledger, store: Store, spec: JobSpec) -> str:
         earlier = jobs.dataset_at(connection, store.url)
     _supersede(ledger, earlier)
     job = _job_at(ledger, store, spec)
+    if spec.awaits_count:
+        job.provenance["downsample"] = _limits(spec)
     with ledger.write() as connection:
         jobs.add(connection, job, "Submitted")
     # A manifest that lists no samples yet says whose place this is, and keeps a seed that was drawn.

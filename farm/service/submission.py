@@ -9,8 +9,8 @@ from farm.datasets.fingerprint import dataset_fingerprint
 from farm.datasets.manifest import DatasetError, Generator
 from farm.errors import Conflict, Invalid, Unavailable
 from farm.ledger.records import SHARED, JobRecord
-from farm.service.designs import with_points
-from farm.spec.dataset import MAX_SEED, Label
+from farm.service.designs import checked, with_points
+from farm.spec.dataset import MAX_SEED, DatasetSpec, Label
 from farm.spec.job import JobSpec
 from farm.store import Store, StoreUnavailable, open_store
 from farm.views import JobKind
@@ -51,6 +51,8 @@ def revisit(
     job_id, spec = secrets.token_hex(6), json.loads(dataset.spec)
     if labels is not None:
         spec["labels"] = list(dict.fromkeys([*spec["labels"], *labels]))
+        if "axes" in spec:  # Not every actor has every label.
+            checked(DatasetSpec, spec)
     return JobRecord(
         id=job_id,
         kind="repair" if labels is None else "relabel",

@@ -69,3 +69,7 @@ class AssetsSpec(SpecModel):
                 choice = [name for name, weight in choice.items() if weight]
             names = [choice] if isinstance(choice, str) else choice
             yield from ((kind, name) for name in names if name != BUILTIN)
+
+
+def uses(assets: AssetsSpec | None, kind: str) -> bool:
+    return assets is not None and kind in dict(assets.named())

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from farm.designs.grid import Cell, Grid, parse_design
-from farm.spec.assets import AssetsSpec
+from farm.spec.assets import AssetsSpec, uses
 from farm.spec.base import SpecModel, omitted
 from farm.spec.design import AxesSpec, Design, DownsampleSpec, SequenceSpec
 from farm.spec.expression import EXPRESSION_NAMES, ExpressionSpec, GazeSpec, PoseSpec
@@ -48,7 +48,7 @@ class VariationsSpec(SpecModel):
 
 def grid_of(design: str | None, axes: AxesSpec | None, assets: AssetsSpec | None) -> Grid | None:
     """None without a design, and until the farm has counted the shapes of a brought rig."""
-    if not design or not axes or (axes.expression.count is None and assets and "rig" in dict(assets.named())):
+    if not design or not axes or (axes.expression.count is None and uses(assets, "rig")):
         return None
     expressions = axes.expression.count or len(EXPRESSION_NAMES) + 1
     return Grid(parse_design(design), (expressions, axes.viewpoint.count, axes.illumination.count))
@@ -103,6 +103,10 @@ class DatasetSpec(SpecModel):
             raise ValueError("`axes` needs a `design`, such as ExI,V, or a `sequence`")
         if self.downsample and not self.design:
             raise ValueError("`downsample` needs a `design`")
+        if "eye_parts" in self.labels and uses(self.assets, "rig"):
+            raise ValueError(
+                "`assets.rig` does not say where its irises and pupils are, so it has no `eye_parts`"
+            )
         return self
 
     @property

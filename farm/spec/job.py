@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from farm.spec.assets import uses
 from farm.spec.base import SpecModel
 from farm.spec.dataset import DatasetSpec, grid_of
 from farm.spec.design import MOST_DRAWN, DownsampleSpec, Limit
 
 MAX_COUNT = 1_000_000_000
 NOT_FOR_ACTORS = ("variations", "expression", "gaze", "pose", "wardrobe", "camera", "light", "occluder")
+NOT_FOR_RIGS = ("identity", "skin", "eyes", "makeup", "hair", "beard", "brows", "lashes")
 
 Device = Literal["auto", "cpu", "gpu"]
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
@@ -66,25 +68,28 @@ class JobSpec(DatasetSpec):
 
     @model_validator(mode="after")
     def _nothing_is_ignored(self) -> Self:
-        kinds = {kind for kind, _ in self.assets.named()} if self.assets else set()
+        def assets(*kinds: str) -> list[str]:
+            return [f"assets.{kind}" for kind in kinds if uses(self.assets, kind)]
+
         if not self.axes:
-            if stray := sorted(kinds & {"rig", "camera"}):
-                raise ValueError(f"`assets.{stray[0]}` needs a `design` or a `sequence`")
+            if stray := assets("rig", "camera"):
+                raise ValueError(f"`{stray[0]}` needs a `design` or a `sequence`")
             return self
-        unused = [
-            name for name in NOT_FOR_ACTORS if getattr(self, name) != DatasetSpec.model_fields[name].default
-        ]
-        unused += [f"assets.{kind}" for kind in ("top", "headwear", "facewear", "eyewear") if kind in kinds]
-        if unused:
+        if unused := self._given(*NOT_FOR_ACTORS) + assets("top", "headwear", "facewear", "eyewear"):
             raise ValueError(
                 f"`{unused[0]}` does not go with a design or a sequence, whose actor is a bare head, and whose "
                 "expressions, camera and light are under `axes`"
             )
+        if assets("rig") and (unused := self._given(*NOT_FOR_RIGS) + assets(*NOT_FOR_RIGS)):
+            raise ValueError(f"`{unused[0]}` is for a generated actor, and `assets.rig` replaces that")
         return self
+
+    def _given(self, *names: str) -> list[str]:
+        return [name for name in names if getattr(self, name) != DatasetSpec.model_fields[name].default]
 
     @property
     def awaits_count(self) -> bool:
-        """Whether it is a design that the farm has yet to fit to a budget."""
+        """Whether it is a design whose count the farm is to fit to a budget."""
         return bool(self.downsample and self.downsample.has_budget)
 
     def dataset(self) -> DatasetSpec:

@@ -17,6 +17,8 @@ from farm.spec.job import JobSpec
 from farm.spec.loading import validate
 from farm.store import open_store
 from tests.api.live_farm import FARM, LiveFarm, fake_farm_environment
+from tests.assets.files import flat
+from tests.designs.rig_files import obj_files
 from tests.fake_renderer import Director
 from tests.servers import wait_until
 
@@ -246,3 +248,12 @@ def test_figures_read_well():
         "2 d 0 h",
     ]
     assert output.plain("a\x1b[2Jb\n") == "a\ufffd[2Jb\n"
+
+
+def test_a_rigs_folder_brings_the_textures_below_it_and_no_other_meshes(farm, tmp_path):
+    files = obj_files() | {"sourceimages/Skin Albedo.PNG": flat((200, 0, 0)), "old/smile.obj": b"v 0 0 0"}
+    for name, data in (files | {".DS_Store": b"\0", "ann.ma": b"//Maya"}).items():
+        (path := tmp_path / "Ann Rig" / name).parent.mkdir(exist_ok=True)
+        path.write_bytes(data)
+    said = farm("assets", "add", "Ann Rig", "--kind", "rig", "--to", "ann", "--json")
+    assert "2 shapes" in str(said) and "no texture" not in str(said)

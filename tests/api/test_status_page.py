@@ -138,6 +138,21 @@ def test_each_preset_submits_its_example(page, live):
         assert example.fields.items() <= sent[-1].items()
 
 
+def test_a_design_needs_no_count_and_cannot_be_extended(page, live):
+    sign_in(page, f"{live.url}/#/new", live.token)
+    page.get_by_label("Other fields").fill(
+        "design: e×i\naxes: {expression: {count: 2}, illumination: {count: 3}}"
+    )
+    page.get_by_label("Images", exact=True).fill("")
+    page.get_by_label("Size", exact=True).fill("32")
+    button(page, "Start job").click()
+    expect(state(page)).to_have_text("Succeeded")
+    expect(page.locator(".gallery img")).to_have_count(6)
+    expect(button(page, "Extend")).to_have_count(0)
+    button(page, "Spec").click()
+    expect(page.locator("pre")).to_contain_text("design: ExI")
+
+
 def test_a_reader_on_a_phone_sees_all_and_changes_nothing(page, live):
     job = live.finished(count=2, name="long-name-" * 20)
     page.set_viewport_size({"width": 360, "height": 740})

@@ -50,6 +50,9 @@ def test_every_spelling_is_one_dataset(text):
         ({"design": "E", "camera": {"yaw": 30}}, "`camera` does not go"),
         ({"design": "E", "downsample": {}}, "needs a count"),
         ({"count": 1, "axes": None, "assets": {"rig": "ann"}}, "`assets.rig` needs"),
+        ({"design": "E", "assets": {"rig": "ann"}, "skin": {"tone": 0.5}}, "`skin` is for a generated"),
+        ({"design": "E", "assets": {"rig": "ann", "hair": "wigs"}}, "`assets.hair` is for a generated"),
+        ({"design": "E", "assets": {"rig": "ann"}, "labels": ["eye_parts"]}, "no `eye_parts`"),
         ({"design": "V", "axes": {"viewpoint": {"position": [0, 1, 0]}}}, "`position` must be"),
     ],
 )
@@ -90,3 +93,14 @@ def test_downsampling_keeps_lone_axes_whole_and_expressions_together():
 
 def test_a_count_below_the_lone_axes_is_a_glimpse_of_the_whole():
     assert len({e for e, _, _ in Grid(parse_design("ExI,V"), PAPER_POINTS).cells(8, seed=1)}) > 4
+
+
+def test_a_seed_draws_the_cells_that_it_always_has():
+    """A stored dataset is resumed and repaired by these, so a change needs a new GENERATOR_VERSION."""
+    assert Grid(parse_design("ExI,V"), (73, 2, 75)).cells(5, seed=1) == [
+        (0, 0, 0),
+        (0, 1, 0),
+        (9, 0, 60),
+        (55, 0, 56),
+        (61, 0, 63),
+    ]

@@ -75,14 +75,31 @@ def test_a_budget_on_a_new_farm_starts_a_probe(farm):
     assert farm.farm.submit(spec).counts.total >= 60 / IMAGE_SECONDS
 
 
+def begin(farm, store, affordable, **fields):
+    spec = job(design="ExI", **fields)
+    fitted = places.fit_to_budget(farm.farm.ledger, store, spec, lambda it: min(affordable, it.count))
+    return farm.farm.job(places.begin(farm.farm.ledger, store, fitted)[0])
+
+
 def test_a_folder_keeps_the_count_that_its_budget_bought(farm, tmp_path):
-    spec, ledger, store = (
-        job(design="ExI", downsample={"cost": 1}),
-        farm.farm.ledger,
-        FolderStore(tmp_path / "out"),
-    )
-    places.begin(ledger, store, places.fit_to_budget(ledger, store, spec, lambda _: 100))
-    assert places.fit_to_budget(ledger, store, spec, lambda _: 90).count == 100
+    store = FolderStore(tmp_path / "out")
+    first = begin(farm, store, 100, downsample={"cost": 1})
+    again = begin(farm, store, 90, downsample={"cost": 1})
+    assert (again.id, again.counts.total, again.spec["downsample"]["cost"]) == (first.id, 100, None)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [{}, {"count": 8}, {"downsample": {"cost": 5}}],
+    ids=["the whole design", "a glimpse", "another budget"],
+)
+def test_a_budget_does_not_take_over_a_count_that_it_did_not_buy(farm, tmp_path, first):
+    store = FolderStore(tmp_path / "out")
+    begun = begin(farm, store, 500, **first)
+    farm.serve(begun.id)
+    farm.until(begun.id, lambda job: job.counts.done)
+    with pytest.raises(Conflict, match="different dataset: its downsample is"):
+        begin(farm, store, 100, downsample={"cost": 1})
 
 
 def test_assets_that_do_not_fit_the_design_are_refused_at_once(farm):
@@ -114,6 +131,8 @@ def test_brought_assets_make_a_dataset_that_stands_alone_and_can_be_mended(farm,
     store.delete("000000_rig.npz")
     farm.until(farm.farm.repair(done.id).id)
     farm.until(farm.farm.relabel(done.id, ["mesh"]).id)
+    with pytest.raises(Invalid, match="no `eye_parts`"):
+        farm.farm.relabel(done.id, ["eye_parts"])
     assert verify(store).ok and store.get("000000_rig.npz") == original
 
     dataset = Dataset(done.location)

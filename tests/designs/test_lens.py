@@ -39,8 +39,10 @@ def test_opencvs_files_are_read_as_any_editor_leaves_them(suffix):
         (calibration(image_width=None), "no image_width"),
         (calibration(camera_matrix=MATRIX.T.copy()), "row by row"),
         (calibration(image_width=64), "does not suit"),
+        (calibration(image_width=96, image_height=128), "Give the width first"),
         (calibration(distortion_coefficients=np.ones(3)), "distortion_coefficients must hold"),
-        (calibration(distortion_coefficients=np.array([-9.0, 0, 0, 0])), "folds over"),
+        (calibration(distortion_coefficients=np.array([-9.0, 0, 0, 0, 0])), "folds over"),
+        (calibration(distortion_coefficients=DISTORTION[:4]), "add a fifth"),
         (calibration(".xml", fisheye_model=1), "fisheye"),
         (ROS.replace(b"plumb_bob", b"equidistant"), "fisheye"),
         (calibration(".xml")[:-30], "damaged"),
@@ -50,6 +52,16 @@ def test_opencvs_files_are_read_as_any_editor_leaves_them(suffix):
 def test_a_calibration_that_would_mislead_is_refused(data, message):
     with pytest.raises(Invalid, match=message):
         read_lens(data)
+
+
+def test_a_message_echoed_by_ros_is_read():
+    echoed = f"height: 96\nwidth: 128\nd: {DISTORTION.tolist()}\nk: {MATRIX.ravel().tolist()}\n---\n"
+    assert read_lens(echoed.encode()) == LENS
+
+
+def test_four_coefficients_are_read_if_the_file_names_its_model():
+    data = calibration(distortion_coefficients=DISTORTION[:4], fisheye_model=0)
+    assert read_lens(data).distortion == tuple(DISTORTION[:4])
 
 
 @pytest.mark.parametrize("count", [4, 5, 8, 12])

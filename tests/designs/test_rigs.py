@@ -95,6 +95,8 @@ def test_keys_add_up_apart_and_are_averaged_where_they_overlap():
         (lambda data: {"smile.obj": data + b"v 0 0 0\n"}, r"smile\.obj: .* topology of Neutral\.obj: it has"),
         (lambda data: {"smile.obj": data + b"f 1 50 900\n"}, r"smile\.obj: .* faces join other vertices"),
         (lambda data: {"smile.obj": data.replace(b"\nv ", b"\nv x", 1)}, r"smile\.obj: it is damaged"),
+        (lambda data: {"smile.obj": obj_files(lambda points: 100 * points + (25, 160, 9))["jawOpen.obj"]},
+         "'smile' moves the whole head"),
         (lambda data: {"neutral2.obj": data}, "both Neutral.obj and neutral2.obj"),
         (lambda data: {"jawOpen.png": BLUE}, "the neutral face has none"),
         (lambda data: {"albedo.png": b"text"}, r"albedo\.png: it is damaged"),

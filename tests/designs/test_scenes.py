@@ -112,3 +112,15 @@ def test_slip_and_light_change_are_switched_off_alone(switch, aspect):
     )
     for at in range(3):
         assert [one[at] for one in held] == [(full[0] if at == aspect else one)[at] for one in full]
+
+
+@pytest.mark.parametrize(
+    ("kind", "photo", "held"), [(None, False, False), ("wall", False, True), (None, True, True)]
+)
+def test_a_sequence_keeps_its_backdrop_unless_that_is_noise(monkeypatch, kind, photo, held):
+    if photo:
+        pixels = np.random.default_rng(0).integers(256, size=(99, 99, 3), dtype=np.uint8)
+        monkeypatch.setattr(studio.Picks, "draw", lambda *_: {"pixels": pixels})
+    frames = scenes(count=2, sequence={"slip": False}, background={"kind": kind})
+    first, second = (frame.staging.backdrop.paint(frame.camera, np.ones(3, np.float32)) for frame in frames)
+    assert np.array_equal(first, second) == held

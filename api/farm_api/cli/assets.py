@@ -46,12 +46,12 @@ def _files(paths: list[Path], kind: str | None = None) -> Iterator[Path]:
 
 def _rig_files(folder: Path) -> list[Path]:
     """Those that a rig can use. Exporters put textures one folder down."""
-    from farm.assets.kinds import RIG_FILES, is_identity_shape
+    from farm.assets.kinds import PHOTOS, RIG_FILES, is_identity_shape
 
-    found = _files(
-        [folder, *sorted(one for one in folder.iterdir() if one.name.lower() in ("textures", "maps"))]
-    )
-    return [path for path in found if path.suffix.lower() in RIG_FILES and not is_identity_shape(path.name)]
+    own = [path for path in _files([folder]) if path.suffix.lower() in RIG_FILES]
+    below = _files(sorted(one for one in folder.iterdir() if one.is_dir() and not one.name.startswith(".")))
+    textures = [path for path in below if path.suffix.lower() in PHOTOS]
+    return [path for path in own + textures if not is_identity_shape(path.name)]
 
 
 def _read(path: Path, kind: str | None) -> tuple[str, bytes]:

@@ -52,22 +52,12 @@ def check(spec: o.SpecFile = None, fields: o.Fields = None) -> None:
 
 
 @command()
-def estimate(
-    spec: o.SpecFile = None,
-    count: o.Count = None,
-    seed: o.Seed = None,
-    size: o.Size = None,
-    quality: o.Quality = None,
-    labels: o.Labels = None,
-    device: o.Device = None,
-    fields: o.Fields = None,
-    as_json: o.Json = False,
-) -> None:
+@o.with_spec
+def estimate(wanted: "JobSpec", as_json: o.Json = False) -> None:
     """Predict a spec's time, energy and cost, and compare its design with others.
 
     A farm that has timed no such image first renders a few, and bills them.
     """
-    wanted = o.build_spec(spec, fields, size, labels, count=count, seed=seed, quality=quality, device=device)
     from farm_api.cli import output
 
     with connect() as farm:

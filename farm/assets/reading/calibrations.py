@@ -19,6 +19,7 @@ from farm.spec.problems import SpecError
 # Keys, in lower case and without signs.
 MATRIX = "cameramatrix|k|m|mtx|intrinsics?(matrix)?"
 DISTORTION = "dist(ortion)?(coeffs?|coefs?|coefficients)?|d"
+FISHEYE = "fisheye(model)?"
 WIDTH, HEIGHT, SIZE = "(image)?width", "(image)?height", "(image|img|frame)?size|(camera)?resolution"
 LEAST_SEEN = 0.6  # the share of the picture that the model must hold for
 
@@ -33,8 +34,8 @@ def _fields(data: bytes) -> dict[str, Any]:
                 node.tag: (node.findtext("data") or node.text or "").split()
                 for node in ElementTree.fromstring(text)
             }
-    # OpenCV's directive, tags and JSON comments are not what other parsers read.
-    text = re.sub(r"^%YAML.*|^[ \t]*//.*|!!opencv-[a-z-]+", "", text, flags=re.MULTILINE)
+    # OpenCV's directive, tags and JSON comments, and the last line of `ros2 topic echo`, trip other parsers.
+    text = re.sub(r"^%YAML.*|^[ \t]*//.*|!!opencv-[a-z-]+|^---\Z", "", text, flags=re.MULTILINE)
     try:
         return parse_spec(text.encode(), "json" if text.startswith("{") else "yaml")
     except SpecError as error:
@@ -61,24 +62,19 @@ def _numbers(fields: dict[str, Any], keys: str, name: str, counts: tuple[int, ..
     return numbers
 
 
-def _refuse_fisheye(fields: dict[str, Any]) -> None:
+def _refuse_fisheye(fields: dict[str, Any], distortion: Floats) -> None:
     _, model = _entry(fields, "distortionmodel") or ("", "")
-    _, flag = _entry(fields, "fisheye(model)?") or ("", 0)
+    _, flag = _entry(fields, FISHEYE) or ("", 0)
     if re.search("fisheye|equidistant|kannala", str(model).lower()) or flag not in (0, "0", ["0"]):
         raise Invalid("it is of OpenCV's fisheye model. Calibrate with calibrateCamera, whose model is read")
+    if len(distortion) == 4 and not model and not _entry(fields, FISHEYE):
+        raise Invalid(
+            "it has 4 distortion coefficients, as OpenCV's fisheye model does, which is not read. "
+            "If they are k1, k2, p1 and p2, add a fifth that is 0"
+        )
 
 
-def read_lens(data: bytes) -> Lens:
-    fields = _fields(data)
-    matrix = _numbers(fields, MATRIX, "camera_matrix", (9,)).reshape(3, 3)
-    distortion = _numbers(fields, DISTORTION, "distortion_coefficients", (0, 4, 5, 8, 12, 14))
-    _refuse_fisheye(fields)
-    if _entry(fields, SIZE):
-        size = _numbers(fields, SIZE, "image_size", (2,))
-    else:
-        size = np.r_[
-            _numbers(fields, WIDTH, "image_width", (1,)), _numbers(fields, HEIGHT, "image_height", (1,))
-        ]
+def _check_matrix(matrix: Floats, size: Floats) -> None:
     if (size % 1).any() or not 16 <= size.min() <= size.max() <= 16384:
         raise Invalid("its image's sides must be whole numbers from 16 to 16,384")
     if matrix[0, 1] or matrix[1, 0] or (matrix[2] != (0, 0, 1)).any() or matrix.diagonal().min() <= 0:
@@ -88,6 +84,26 @@ def read_lens(data: bytes) -> Lens:
         or not ((matrix[:2, 2] > 0) & (matrix[:2, 2] < size)).all()
     ):
         raise Invalid(f"its camera matrix does not suit an image of {size[0]:.0f}×{size[1]:.0f} pixels")
+    off_centre, if_swapped = (np.abs(matrix[:2, 2] / sides - 0.5).max() for sides in (size, size[::-1]))
+    if off_centre > max(0.1, 3 * if_swapped):  # NumPy's shapes have the height first.
+        raise Invalid(
+            f"its camera matrix suits an image {size[1]:.0f} wide and {size[0]:.0f} high, and its size says the "
+            "reverse. Give the width first"
+        )
+
+
+def read_lens(data: bytes) -> Lens:
+    fields = _fields(data)
+    matrix = _numbers(fields, MATRIX, "camera_matrix", (9,)).reshape(3, 3)
+    distortion = _numbers(fields, DISTORTION, "distortion_coefficients", (0, 4, 5, 8, 12, 14))
+    _refuse_fisheye(fields, distortion)
+    if _entry(fields, SIZE):
+        size = _numbers(fields, SIZE, "image_size", (2,))
+    else:
+        size = np.r_[
+            _numbers(fields, WIDTH, "image_width", (1,)), _numbers(fields, HEIGHT, "image_height", (1,))
+        ]
+    _check_matrix(matrix, size)
     if distortion[COEFFICIENTS:].any():
         raise Invalid("it has a tilted sensor. Calibrate without CALIB_TILTED_MODEL")
     lens = Lens.of(int(size[0]), int(size[1]), matrix, distortion[:COEFFICIENTS])
@@ -116,6 +132,6 @@ def read_calibration(source: Source) -> Converted:
     """The arrays of `Lens.arrays`."""
     lens = read_lens(source.data)
     summary = f"{lens.width}×{lens.height} pixels, focal length {lens.focal[0]:.0f} px"
-    return Converted(
-        lens.arrays(), f"{summary}, {len(lens.distortion)} distortion coefficients", _thumbnail(lens)
-    )
+    summary += f", centre ({lens.centre[0]:.0f}, {lens.centre[1]:.0f})"
+    summary += f", {len(lens.distortion)} distortion coefficients"
+    return Converted(lens.arrays(), summary, _thumbnail(lens))

@@ -108,7 +108,7 @@ function actions(job, act, ask) {
       button("Budget", confirmed(budget, (limits) => act("PATCH", "", { budget: limits }))),
       button("Cancel", confirmed(cancel, () => act("POST", "/cancel")), { class: "danger" }),
     ],
-    kept && job.kind === "render" && button("Extend", confirmed(extend, (answers) => act("POST", "/extend", answers))),
+    kept && job.kind === "render" && !job.spec.design && button("Extend", confirmed(extend, (answers) => act("POST", "/extend", answers))),
     kept && button("Delete", confirmed(remove, () => act("DELETE", "")), { class: "danger" }),
   ];
 }

@@ -17,6 +17,7 @@ from farm.errors import Invalid
 from farm.geometry.arrays import Floats, packed
 from farm.geometry.colour import to_linear
 
+MOST_DRIFT = 0.2  # of the mesh's size, for the middle one of a shape's moves
 PLAIN_COLOURS = {
     "skin": (0.45, 0.29, 0.22),
     "eye": (0.5, 0.47, 0.45),
@@ -46,6 +47,18 @@ def _load(source: Source) -> tuple[Model, Files]:
         return read_morph_targets(files.read(models[0]), files), files
     except Invalid as error:
         raise Invalid(f"{models[0]}: {error}") from None
+
+
+def _check_shapes(model: Model) -> None:
+    size = np.ptp(model.vertices, axis=0).max()
+    for name, offsets in model.shapes.items():
+        if not (name.isprintable() and 0 < len(name) <= 100):
+            raise Invalid(f"the shape {name[:40]!r} needs a name of 1 to 100 printable characters")
+        # Artists lay their targets out side by side, and an export keeps those places.
+        if np.median(np.linalg.norm(offsets, axis=1)) > MOST_DRIFT * size:
+            raise Invalid(
+                f"the shape {name!r} moves the whole head. Export it in the neutral face's place, unit and vertex order"
+            )
 
 
 def _given_landmarks(files: Files, vertices: Floats) -> Floats | None:
@@ -88,8 +101,7 @@ def read_rig(source: Source) -> Converted:
     `n.texture`, `n.uv` and an `n.key.SHAPE` for each shape with a texture of its own.
     """
     model, files = _load(source)
-    if bad := [name for name in model.shapes if not (name.isprintable() and 0 < len(name) <= 100)]:
-        raise Invalid(f"the shape {bad[0][:40]!r} needs a name of 1 to 100 printable characters")
+    _check_shapes(model)
     deltas = np.array(list(model.shapes.values()))
     travel = np.linalg.norm(deltas, axis=2).max(axis=0)
     surfaces = shown_surfaces(model, travel)
