@@ -11,10 +11,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from benchmarks.designs import report, speed
 from benchmarks.designs.trials import TrainingSet, kept_trial, run_trial
+from farm.tracking.threads import one_thread
 
 
 def compare(folder: Path, trials: int) -> None:
@@ -32,13 +31,13 @@ def compare(folder: Path, trials: int) -> None:
     print(text)
 
 
+@one_thread()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", nargs="?", choices=["compare", "speed", "validate"], default="compare")
     parser.add_argument("--trials", type=int, choices=range(1, 11), default=3, metavar="N", help="seeds")
     parser.add_argument("--out", type=Path, default=Path("runs/designs"))
     options = parser.parse_args()
-    cv2.setNumThreads(1)
     if options.what == "compare":
         compare(options.out, options.trials)
     elif options.what == "speed":

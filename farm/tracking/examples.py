@@ -18,6 +18,7 @@ from farm.geometry.lens import Lens
 from farm.geometry.meshes import vertex_normals
 from farm.geometry.raster import probe_triangles
 from farm.tracking.face import Face
+from farm.tracking.threads import one_thread
 from farm.tracking.window import Rectifier, Window
 
 FACE_REACH = 0.035  # metres from the nearest landmark
@@ -38,6 +39,7 @@ class Examples:
         return replace(self, images=self.images[rows], states=self.states[rows])
 
 
+@one_thread()
 def load_examples(datasets: Sequence[Dataset], progress: Progress = lambda done, total: None) -> Examples:
     """All the samples, in order, of some datasets of one actor and one rest camera."""
     rig = read_rig(datasets[0])

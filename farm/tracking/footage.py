@@ -18,6 +18,7 @@ from farm.errors import Invalid, NotFound, Unavailable
 from farm.geometry.arrays import Bytes
 from farm.geometry.lens import Lens
 from farm.tracking.examples import lens_of
+from farm.tracking.threads import one_thread
 
 FRAME_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 LONGEST_SIDE = 8192
@@ -104,6 +105,7 @@ def _decode(path: Path) -> Iterator[Bytes]:
         yield cast(Bytes, cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
 
 
+@one_thread()
 def write_video(path: Path, frames: Iterable[Bytes], size: tuple[int, int], fps: float) -> None:
     """As MPEG-4 part 2, since OpenCV's wheel can't encode H.264. The file appears when it is whole."""
     with TemporaryDirectory(prefix=".", dir=path.absolute().parent) as folder:

@@ -16,6 +16,7 @@ from farm.tracking.face import POSE
 from farm.tracking.footage import Footage
 from farm.tracking.model import Model
 from farm.tracking.starts import tracking_starts
+from farm.tracking.threads import one_thread
 from farm.tracking.window import Rectifier
 
 LEAST_LIKENESS = 0.5
@@ -33,7 +34,10 @@ class Estimate(NamedTuple):
 
 
 class Tracker:
-    """Call it with each RGB frame in turn. The lens is that of the frames, at their size."""
+    """Call it with each RGB frame in turn. The lens is that of the frames, at their size.
+
+    Run the loop under `one_thread`.
+    """
 
     def __init__(self, model: Model, lens: Lens, least_likeness: float = LEAST_LIKENESS) -> None:
         self._model, self._least_likeness = model, least_likeness
@@ -58,9 +62,8 @@ class Tracker:
 
     def _follow(self, image: Bytes, last: Floats) -> tuple[Floats, float]:
         model = self._model
-        state = self._regress(image, tracking_starts(model.face, last, model.expressions, model.poses)).mean(
-            axis=0
-        )
+        starts = tracking_starts(model.face, last, model.expressions, model.poses)
+        state = self._regress(image, starts).mean(axis=0)
         state[:-POSE] = state[:-POSE].clip(0, 1)
         return state, float(self._likeness(image, state[None])[0])
 
@@ -89,6 +92,7 @@ class Tracker:
         return self._model.window.read(image, np.zeros(len(states), int), self._model.face, points, states)
 
 
+@one_thread()
 def track_footage(
     model: Model, lens: Lens, footage: Footage, least_likeness: float, progress: Progress
 ) -> tuple[list[Estimate], float]:

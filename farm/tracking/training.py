@@ -13,6 +13,7 @@ from farm.tracking.likeness import Look
 from farm.tracking.model import Card, Model, Stage
 from farm.tracking.recipe import Recipe
 from farm.tracking.starts import split, training_starts
+from farm.tracking.threads import one_thread
 
 MOST_PAIRS = 20_000
 
@@ -28,6 +29,7 @@ def _points_and_pairs(face: Face, recipe: Recipe, rng: np.random.Generator) -> t
     return points, rng.permutation(pairs)[:MOST_PAIRS]
 
 
+@one_thread()
 def train(examples: Examples, recipe: Recipe, progress: Progress = lambda done, total: None) -> Model:
     face, window, images, truth = examples.face, examples.window, examples.images, examples.states
     rng = np.random.default_rng(recipe.seed)

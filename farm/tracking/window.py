@@ -1,6 +1,6 @@
 """Turns any camera's frames into what the ferns read: a grey pinhole view of the face, at one scale.
 
-Renders and footage take the same path, so their sizes, lenses and exposures need not agree.
+Renders and footage take the same path, so their sizes and lenses need not agree.
 """
 
 from dataclasses import dataclass
