@@ -1,4 +1,4 @@
-"""Times training at the paper's size, on repeated images, and tracking at 720p with all 52 shapes."""
+"""Times training at the paper's size, on repeated images, and tracking at 720p with all the rig's shapes."""
 
 import time
 from pathlib import Path
@@ -37,6 +37,7 @@ def measure(folder: Path) -> dict[str, float]:
         laps.append(1000 * (_clocks() - started))
     cpu, wall = np.array(laps[1:]).T  # The first frame is a search.
     return {
+        "shapes": len(model.face.names),
         "samples": model.card.samples,
         "training, CPU s": training[0],
         "training, wall s": training[1],

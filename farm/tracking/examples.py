@@ -17,13 +17,15 @@ from farm.geometry.arrays import Bools, Bytes, Floats, Ints, packed, unit
 from farm.geometry.lens import Lens
 from farm.geometry.meshes import vertex_normals
 from farm.geometry.raster import probe_triangles
-from farm.tracking.face import Face
+from farm.tracking.face import POSE, Face
 from farm.tracking.threads import one_thread
 from farm.tracking.window import Rectifier, Window
 
 FACE_REACH = 0.035  # metres from the nearest landmark
 LEAST_FACING = 0.25  # the cosine between the normal and the line of sight
 HIDDEN_DEPTH = 0.002
+LEAST_MOVE = 0.0005  # A shape that moves no vertex of the face by this much, as the tongue's, can't be seen.
+MOST_PIXELS = 6 * 10**9  # of windows, which are held in memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,11 @@ def load_examples(datasets: Sequence[Dataset], progress: Progress = lambda done,
     names = [name for name in rig.names if any(note["expression"][name] for note in notes)]
     face, lens = face_of(rig, names), lens_of(rig)
     states = true_states(face, notes)
-    window = Window.around(face, np.unique(states[:, len(names) :], axis=0), lens)
+    window = Window.around(face, np.unique(states[:, -POSE:], axis=0), lens)
+    if len(samples) > (most := MOST_PIXELS // (window.width * window.height)):
+        raise Invalid(
+            f"With this range of viewpoints, {most:,} images fit in memory at most. Downsample the design"
+        )
     rectify = Rectifier.between(lens, window)
     images = np.empty((len(samples), window.height, window.width), np.uint8)
     for number, frame in enumerate(read("image")):
@@ -82,18 +88,18 @@ def true_states(face: Face, notes: list[dict[str, Any]]) -> Floats:
 
 
 def face_of(rig: Rig, names: list[str]) -> Face:
-    """The skin about the landmarks that the rest camera sees, with these of the rig's shapes."""
+    """The skin about the landmarks that the rest camera sees, with those of these shapes that move it."""
     vertices = rig.camera.from_world(rig.neutral)
     near = KDTree(rig.neutral[rig.landmarks]).query(rig.neutral)[0] < FACE_REACH
     triangles = rig.triangles[(rig.skin & near & _in_sight(rig, vertices))[rig.triangles].all(axis=1)]
-    if not names:
-        raise Invalid(
-            "Every image has the neutral face. A tracker needs a design with E in it, such as ExI,V"
-        )
     if not len(triangles):
         raise Invalid("The rest camera sees none of the face. Check `axes.viewpoint` in the dataset's spec")
     kept, corners = np.unique(_without_islands(triangles), return_inverse=True)
-    shapes = rig.deltas[:, kept][[rig.names.index(name) for name in names]] @ rig.camera.rotation.T
+    deltas = dict(zip(rig.names, rig.deltas[:, kept], strict=True))
+    names = [name for name in names if np.linalg.norm(deltas[name], axis=1).max() > LEAST_MOVE]
+    if not names:
+        raise Invalid("No image moves the face. A tracker needs a design with E in it, such as ExI,V")
+    shapes = np.array([deltas[name] for name in names]) @ rig.camera.rotation.T
     rest = np.c_[rig.camera.rotation, rig.camera.from_world(np.zeros(3))]
     return Face(names, packed(vertices[kept]), corners.reshape(-1, 3).astype(np.int32), packed(shapes), rest)
 

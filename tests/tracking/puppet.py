@@ -16,7 +16,7 @@ from farm.store import open_store
 from tests.datasets.samples import make_spec
 
 NAMES = ("jaw", "=smile", "brow", "unused")
-CALIBRATION = Lens(320, 180, (270.0, 270.0), (163.0, 88.0), (-0.5, 0.2, 0.0, 0.0))
+CALIBRATION = Lens(320, 180, (270.0, 270.0), (163.0, 88.0), (-0.5, 0.2, 0.0, 0.0, 0.0))
 LENS = CALIBRATION.resized(112, 112)
 REST, SHIFT = np.diag([1.0, -1, -1]), np.array([0, 0, 0.26])
 RANGES = np.array([0.08, 0.08, 0.05, 0.008, 0.008, 0.005])

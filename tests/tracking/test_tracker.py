@@ -3,13 +3,14 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 from farm.datasets.codecs import decode_npz, encode_npz
+from farm.datasets.reader import Dataset
 from farm.designs.rig import Rig
 from farm.designs.studio import studio_scene
 from farm.errors import Invalid
 from farm.geometry.lens import Lens
 from farm.labels.labeller import label_scene
 from farm.tracking import ferns
-from farm.tracking.examples import face_of, true_states
+from farm.tracking.examples import face_of, load_examples, true_states
 from farm.tracking.model import load_model
 from farm.tracking.recipe import Recipe
 from farm.tracking.results import lost_spans, offsets
@@ -132,7 +133,14 @@ def test_a_state_is_the_pose_and_mesh_of_a_real_sample():
     assert offsets(face, state)[0] == pytest.approx(offset["rotation"] + offset["translation"], abs=1e-5)
     skin = scene.camera.from_world(scene.anatomy[0].vertices)
     assert all(np.linalg.norm(skin - vertex, axis=1).min() < 1e-5 for vertex in face.posed(state)[0, ::200])
+    assert "jawOpen" in face.names and "tongueOut" not in face.names
     assert (np.ptp(face.vertices, axis=0) < [0.19, 0.22, 0.13]).all()
+
+
+def test_more_images_than_fit_in_memory_are_refused(design, monkeypatch):
+    monkeypatch.setattr("farm.tracking.examples.MOST_PIXELS", 100_000)
+    with pytest.raises(Invalid, match="Downsample"):
+        load_examples([Dataset(design)])
 
 
 def test_a_saved_model_tracks_alike(model, model_file):
