@@ -16,7 +16,7 @@ import typer
 from farm_workers.blender.renderer import CyclesRenderer
 from skimage.metrics import structural_similarity
 
-from benchmarks.stock import CheapRenderer, StockRenderer
+from benchmarks.stock import FULL_HEAD, CheapRenderer, StockRenderer, with_strands
 from farm.classes import FaceClass
 from farm.datasets.fingerprint import dataset_fingerprint
 from farm.datasets.writing import store_sample
@@ -115,6 +115,9 @@ def measure_scene(spec: DatasetSpec, index: int, high: bool) -> Iterator[tuple[i
     ours.render(tiny, index)
     for quality in ("draft", "standard", "high")[: 3 if high else 2]:
         yield quality, measure(ours.render, spec.model_copy(update={"quality": quality}), index, truth)
+    if high:
+        finest = with_strands(spec, FULL_HEAD).model_copy(update={"quality": "high"})
+        yield "high, all strands", measure(ours.render, finest, index, truth)
 
 
 def show(name: int | str, result: Result) -> None:

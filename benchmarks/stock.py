@@ -9,6 +9,12 @@ from farm.labels.labeller import label_scene
 from farm.sample import Sample
 from farm.spec.dataset import DatasetSpec
 
+FULL_HEAD = 100_000
+
+
+def with_strands(spec: DatasetSpec, strands: int) -> DatasetSpec:
+    return spec.model_copy(update={"hair": spec.hair.model_copy(update={"strands": strands})})
+
 
 class StockRenderer:
     """Blender's default settings, Principled skin with random-walk scattering, and Principled hair.
@@ -16,7 +22,7 @@ class StockRenderer:
     It gets our scene building and our labels, so only the rendering differs.
     """
 
-    scalp_strands = 100_000
+    scalp_strands = FULL_HEAD
 
     def __init__(self) -> None:
         self._tracer = Tracer(gpu=False, threads=1)
@@ -25,7 +31,7 @@ class StockRenderer:
         """Runs once the scene is in Blender."""
 
     def render(self, spec: DatasetSpec, index: int, samples: int, seed: int) -> Sample:
-        scene = generate(spec, index, scalp_strands=self.scalp_strands)
+        scene = generate(with_strands(spec, self.scalp_strands), index)
         labels = label_scene(spec, scene)
         self._tracer.objects.show(scene.set, keep=False)
         bpy.context.scene.world = make_world(scene.set.lighting.environment)

@@ -22,7 +22,8 @@ FOLDER = Path(__file__).parent.parent / "docs" / "reference"
 NOTICE = "<!-- Written by `python tools/write_references.py`. Change the code, then run that. -->"
 
 SPEC_INTRO = f"""\
-A spec is a JSON, YAML or TOML file, or the body of `POST /v1/jobs`. Every field has a default except `count`.
+A spec is a JSON, YAML or TOML file, or the body of `POST /v1/jobs`. Every field has a default except `count`,
+which a design or a sequence works out for itself.
 `farm check SPEC` prints a spec with its defaults filled in. A spec may have {MAX_BYTES // 1024} KiB,
 {MAX_VALUES:,} values and {MAX_DEPTH} levels of nesting.
 

@@ -48,8 +48,7 @@ def _head(body: Body) -> Head:
     )
 
 
-def generate(spec: DatasetSpec, index: int, *, scalp_strands: int | None = None) -> Scene:
-    """`scalp_strands` replaces the number that suits the size, for benchmarks."""
+def generate(spec: DatasetSpec, index: int) -> Scene:
     if spec.seed is None:
         raise ValueError("a scene needs a spec whose seed is set")
     if spec.axes:
@@ -59,15 +58,11 @@ def generate(spec: DatasetSpec, index: int, *, scalp_strands: int | None = None)
     def streams(aspect: str) -> Stream:
         return Stream((seed, index if aspect in spec.variations.vary else number, aspect))
 
-    key = (
-        spec.model_dump_json(),
-        number if holds_subject(spec) else index,
-        scalp_strands,
-    )
+    key = spec.model_dump_json(), number if holds_subject(spec) else index
     subject = _last_subject.get(key)
     if subject is None:
         _last_subject.clear()
-        subject = _last_subject[key] = build_subject(spec, streams, scalp_strands)
+        subject = _last_subject[key] = build_subject(spec, streams)
     staging = set_stage(spec, subject.body, subject.skin_colour, streams)
     meshes = (*subject.anatomy, *subject.clothes, *staging.occluders)
     return Portrait(

@@ -53,7 +53,7 @@ def _head_and_neck(skin: Mesh) -> Mesh:
     return replace(skin, vertices=vertices, triangles=face.triangles[kept], uv=face.uv[kept])
 
 
-def build_subject(spec: DatasetSpec, streams: Callable[[str], Stream], scalp_strands: int | None) -> Subject:
+def build_subject(spec: DatasetSpec, streams: Callable[[str], Stream]) -> Subject:
     close_up = spec.camera.kind == "eye"
     picks = Picks(spec.assets)
     if basis := picks.draw("identity", streams("identity")):
@@ -84,7 +84,6 @@ def build_subject(spec: DatasetSpec, streams: Callable[[str], Stream], scalp_str
         streams("hair"),
         skin_tone=complexion.tone,
         mascara=makeup.mascara,
-        scalp_strands=scalp_strands,
         picks=picks,
     )
 

@@ -1,6 +1,8 @@
 """Hair on the scalp and on the face."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from farm.spec.base import SpecModel
 from farm.spec.distributions import Chance, Choice
@@ -34,6 +36,10 @@ class HairSpec(SpecModel):
     """If left out, it goes with age and sex, unless another colour is asked for."""
     bleach: Choice[Bleach] | None = None
     """If left out, it goes with age and sex, unless another colour is asked for."""
+    strands: Annotated[int, Field(ge=1000, le=100_000)] | None = Field(
+        default=None, exclude_if=lambda strands: strands is None
+    )
+    """How many hairs stand for a built-in style. If left out, it goes with the size. More are finer, and slower."""
 
 
 class BeardSpec(SpecModel):

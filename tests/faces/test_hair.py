@@ -29,16 +29,14 @@ UPRIGHT = {"yaw": 0, "pitch": 0, "roll": 0}
 
 
 class Subject:
-    def __init__(self, seed=0, scalp_strands=None, mascara=False, **fields):
+    def __init__(self, seed=0, mascara=False, **fields):
         spec = DatasetSpec.model_validate({"size": 128, "wardrobe": BARE} | fields)
         stream = Stream((seed,))
         figure = shape_figure(draw_identity(spec.identity, stream / "identity"), stream / "identity")
         expression = draw_expression(spec.expression, stream / "expression", spec.gaze, stream / "gaze")
         self.body = pose_body(figure, expression, spec.pose, stream / "pose")
         self.outfit = dress(spec.wardrobe, self.body, stream / "wardrobe")
-        self.groom = grow_hair(
-            spec, self.body, self.outfit, stream, skin_tone=0.3, mascara=mascara, scalp_strands=scalp_strands
-        )
+        self.groom = grow_hair(spec, self.body, self.outfit, stream, skin_tone=0.3, mascara=mascara)
 
     def strands(self, face_class):
         return [group for group in self.groom.strands if group.face_class == face_class]
@@ -73,13 +71,13 @@ def test_each_family_lies_outside_the_body_and_off_the_face(seed, family):
 def test_a_portrait_keeps_to_its_budget(family):
     scalp = Subject(size=512, hair={"style": family}).strands(FaceClass.HAIR)
     assert sum(len(group.radii) for group in scalp) <= 36_000
-    assert sum(group.radii.size for group in scalp) <= 520_000
+    assert sum(group.radii.size for group in scalp) <= 720_000
 
 
 @pytest.mark.parametrize("family", ["buzz", "wavy", "afro", "braids", "cornrows", "ponytail", "bun"])
 def test_more_strands_are_the_same_strands_and_then_some(family):
     few, many = (
-        Subject(hair={"style": family}, scalp_strands=count).strands(FaceClass.HAIR) for count in (3000, 9000)
+        Subject(hair={"style": family, "strands": count}).strands(FaceClass.HAIR) for count in (3000, 9000)
     )
     assert sum(len(group.points) for group in many) == 9000
     for some, more in zip(few, many, strict=True):

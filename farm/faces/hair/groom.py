@@ -49,10 +49,8 @@ def grow_hair(
     *,
     skin_tone: float,
     mascara: bool,
-    scalp_strands: int | None = None,
     picks: Picks | None = None,
 ) -> Groom:
-    """`scalp_strands` replaces the count that the image's size calls for."""
     identity, space = body.figure.identity, HeadSpace(body, outfit)
     side = min(spec.width, spec.height)
     colouring = draw_colouring(spec.hair, identity, skin_tone, stream / "colour")
@@ -69,7 +67,7 @@ def grow_hair(
         if space.wrapped and style.hangs:
             style = draw_style("cropped", stream / "cut")  # its length is wound up out of sight
         scalp = Scalp(style, identity, space, stream / "scalp")
-        strands += scalp.grow(scalp_strands or strand_count(style, side), colouring)
+        strands += scalp.grow(spec.hair.strands or strand_count(style, side), colouring)
         roots.append(Roots(scalp.tint(), 0.7 * colouring.at_roots))
 
     beard_style = stream.choice("beard", spec.beard.style or usual_beards(identity))

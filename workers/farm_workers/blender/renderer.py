@@ -22,14 +22,14 @@ from farm_workers.blender.tracer import Tracer
 
 class Effort(NamedTuple):
     samples: int
-    network: Network
+    network: Network | None  # none leaves it to Cycles, whose guides are the cleaner after many samples
     lean_skin: bool = True
 
 
 EFFORTS: dict[Quality, Effort] = {
     "draft": Effort(3, Network.BALANCED),
     "standard": Effort(8, Network.HIGH),
-    "high": Effort(64, Network.HIGH, lean_skin=False),
+    "high": Effort(72, None, lean_skin=False),
 }
 ACTOR_DRAFT = Effort(2, Network.FAST)  # enough for a bare head whose skin scatters no light
 
@@ -68,13 +68,15 @@ class CyclesRenderer:
             guides = painter.finish()
         with _timed(seconds, "trace"):
             lean_skin = effort.lean_skin and spec.camera.kind != "eye"  # a close-up shows how light spreads
+            self.tracer.use_own_denoiser(effort.network is None)
             traced = self.tracer.trace(
                 scene.set, effort.samples, index, keep=holds_subject(spec), lean_skin=lean_skin
             )
             blur_px = camera.focal_px * camera.aperture_radius / camera.focus_distance
             check_trace(scene.camera.expose(traced), labels.segmentation, blur_px)
         with _timed(seconds, "develop"):
-            light = self._denoiser.denoise(traced[..., :3], guides.albedo, guides.normal, effort.network)
-            exposed = scene.camera.expose(np.dstack([light, guides.coverage]))
-            image = scene.staging.develop(exposed, labels.segmentation)
+            if effort.network is not None:
+                light = self._denoiser.denoise(traced[..., :3], guides.albedo, guides.normal, effort.network)
+                traced = np.dstack([light, guides.coverage])
+            image = scene.staging.develop(scene.camera.expose(traced), labels.segmentation)
         return Sample(image, labels, seconds)

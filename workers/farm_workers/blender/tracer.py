@@ -53,6 +53,9 @@ class Tracer:
         cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
         scene.cycles_curves.subdivisions = 0  # two pieces a span, which is how the labels cut strands
 
+    def use_own_denoiser(self, used: bool) -> None:
+        bpy.context.scene.cycles.use_denoising = used
+
     def trace(
         self, film_set: Set, samples: int, seed: int, *, keep: bool = False, lean_skin: bool = False
     ) -> Floats:
