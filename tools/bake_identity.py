@@ -190,7 +190,7 @@ def _proportions(source: MakeHuman) -> Floats:
     for sideways, (lowest, low, high, highest), (across, up), _ in PROPORTIONS:
         strength = ramp(np.abs(x), *sideways) * ramp(y, lowest, low) * ramp(y, highest, high)
         shapes.append(strength[:, None] * np.c_[across * np.sign(x), np.full_like(x, up), np.zeros_like(x)])
-    return np.array(shapes) / 1000
+    return np.array([shape / 1000 for shape in shapes])
 
 
 def drawn_components(source: MakeHuman) -> Floats:

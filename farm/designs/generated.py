@@ -66,7 +66,7 @@ def _creases(spec: DatasetSpec, bodies: dict[str, Body], rest: Body, size: int, 
 
 
 def generated_actor(spec: DatasetSpec, stream: Stream) -> Actor:
-    subject = build_subject(_at_rest(spec), stream.__truediv__, None)
+    subject = build_subject(_at_rest(spec), stream.__truediv__)
     rest, skin = subject.body, subject.anatomy[0]
     kept, corners = np.unique(skin.triangles, return_inverse=True)
     parts: tuple[Mesh, ...] = (
