@@ -1,5 +1,5 @@
 # One image for every role, on CPU and GPU. From the repository's root:
-#   docker build --file deploy/Dockerfile --tag facefarm:0.1.0 .
+#   docker build --file deploy/Dockerfile --tag facefarm:0.2.0 .
 # Blender has no Linux arm64 wheel. For a GPU, NVIDIA's container runtime mounts the driver, which is enough.
 FROM --platform=linux/amd64 python:3.13-slim-bookworm AS build
 RUN pip install --no-cache-dir uv==0.14.0 && uv venv /opt/facefarm
