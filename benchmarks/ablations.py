@@ -1,6 +1,6 @@
 """What each part of the data and of the training is worth, on validation photos. Run it again to resume.
 
-python -m benchmarks.ablations 300W [--count 100] [--steps 400] [--out runs/real-photos]
+python -m benchmarks.ablations 300W [--count 64] [--steps 250] [--out runs/real-photos]
 
 300W is a folder with `train` in it, which holds photos and their .pts files. No test photo is read.
 """
@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.real_photos import OUT, SPEC, farm, photos_in
+from farm.datasets.manifest import MANIFEST
 from farm.datasets.reader import Dataset
 from farm.geometry.arrays import Bytes, Floats
 from farm.learn.adaptation import validate_points
@@ -55,7 +56,8 @@ CASES = {
 def train(case: Case, count: int, steps: int, faces: Path, model: Path) -> None:
     count = round(case.share * count)
     changes = [f"--set={change}" for change in DATASETS[case.dataset]]
-    farm("render", SPEC, *changes, "--count", count, "--out", faces)
+    if not (faces / MANIFEST).exists() or len(Dataset(faces)) < count:
+        farm("render", SPEC, *changes, "--count", count, "--out", faces)
     recipe = {"preset": "quick", "steps": steps, "limit": count, "out": model}
     recipe |= {"augment": case.augment, "points": case.points, "seed": case.seed}
     farm("train", "landmarks", faces, *(f"--{name}={value}" for name, value in recipe.items()))
@@ -77,8 +79,8 @@ def validate(path: Path, photos: Path) -> LandmarkScore:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("photos", type=Path, metavar="300W")
-    parser.add_argument("--count", type=int, default=100, help="how many renders the base case has")
-    parser.add_argument("--steps", type=int, default=400, help="how many training steps each case has")
+    parser.add_argument("--count", type=int, default=64, help="how many renders the base case has")
+    parser.add_argument("--steps", type=int, default=250, help="how many training steps each case has")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
     parser.add_argument("--out", type=Path, default=OUT)
     options = parser.parse_args()
