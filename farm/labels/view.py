@@ -44,7 +44,9 @@ def _resolve(band: Band, hair_starts: Ints, pixels: Floats) -> None:
             pixels[row, column, 0] = mesh_ids[row * SUBSAMPLES + middle, column * SUBSAMPLES + middle]
             pixels[row, column, 1] = -1
             pixels[row, column, 3] = (covered + hairy) / SUBSAMPLES**2
-            if 2 * hairy >= SUBSAMPLES**2:
+            # Where the centre falls in a gap between surfaces, hair vies with the background alone.
+            contested = SUBSAMPLES**2 - (covered if pixels[row, column, 0] < 0 else 0)
+            if 2 * hairy >= contested:
                 winner = votes.argmax()
                 pixels[row, column, 1], pixels[row, column, 2] = closest[winner, 1], closest[winner, 2]
 

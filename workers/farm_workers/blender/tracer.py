@@ -50,7 +50,7 @@ class Tracer:
         """Switches off what a few samples gain nothing from, and the denoiser, which is run apart."""
         scene = bpy.context.scene
         cycles = scene.cycles
-        cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
+        cycles.use_denoising = cycles.use_adaptive_sampling = False
         scene.cycles_curves.subdivisions = 0  # two pieces a span, which is how the labels cut strands
 
     def use_own_denoiser(self, used: bool) -> None:
@@ -61,6 +61,8 @@ class Tracer:
     ) -> Floats:
         """(H, W, 4) linear light, premultiplied by its coverage."""
         self.objects.show(film_set, keep=keep, lean_skin=lean_skin)
+        # Kept lights end up in an order that depends on the sets before. A tree picks among them alike in any order.
+        bpy.context.scene.cycles.use_light_tree = keep and bool(film_set.lighting.lamps)
         return self.trace_shown(samples, seed)
 
     def trace_shown(self, samples: int, seed: int) -> Floats:
