@@ -92,7 +92,7 @@ def polling_share(image_seconds: float, folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--images", type=int, default=100)
-    parser.add_argument("--image-seconds", type=float, default=8.6, help="what a default image takes")
+    parser.add_argument("--image-seconds", type=float, default=11.7, help="what a default image takes")
     parser.add_argument("--size", type=int)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
