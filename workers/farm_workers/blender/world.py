@@ -18,7 +18,7 @@ def _importance(environment: Floats, towards_camera: Floats) -> Floats:
     """(H, W, 3): how often to aim a ray in each direction.
 
     Bounces find the dim, even part of the light with less noise than aimed rays do, so those are kept for the rest
-    (Karlík et al., "MIS Compensation", 2019), and most of all for what lights the side that is seen.
+    (which is known as MIS compensation), and most of all for what lights the side that is seen.
     """
     light = cv2.resize(packed(environment), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA).mean(axis=2)
     worth = light * (BEHIND + (1 - BEHIND) * (1 + cosines(towards_camera)) / 2)
