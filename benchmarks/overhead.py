@@ -1,6 +1,6 @@
 """The CPU time that the farm adds to a bare render loop, over all its processes, with one worker.
 
-python -m benchmarks.overhead [--images 100] [--image-seconds 8.6]    derived, in about three minutes
+python -m benchmarks.overhead [--images 100] [--image-seconds 11.7]   derived, in about three minutes
 python -m benchmarks.overhead --size 512                              both loops in full, side by side
 """
 

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, case, delete, func, select, up
 from farm.assets import stored
 from farm.assets.stored import Contents, Member, Snapshot
 from farm.assets.views import MAX_UPLOAD_BYTES, TOO_LARGE, Asset, Collection, Upload
+from farm.datasets.codecs import decode_npz
 from farm.errors import Conflict, Invalid, NotFound
 from farm.ledger import holds
 from farm.ledger.database import Ledger, upsert
@@ -121,7 +122,7 @@ class Catalogue:
     def load(self, asset_id: str) -> stored.Arrays:
         with suppress(Missing):
             if stored.content_hash(data := self.store.get(stored.content_key(asset_id))) == asset_id:
-                return stored.unpack(data)
+                return decode_npz(data)
         raise Conflict(
             f"The asset {asset_id[:12]} is missing from the store, or damaged there. Add it again."
         )

@@ -6,7 +6,8 @@ from contextvars import ContextVar
 from functools import partial
 
 from farm.assets.cache import Cache
-from farm.assets.stored import Arrays, Snapshot, unpack
+from farm.assets.stored import Arrays, Snapshot
+from farm.datasets.codecs import decode_npz
 from farm.faces.streams import Stream
 from farm.spec.assets import BUILTIN, AssetKind, AssetsSpec
 
@@ -70,4 +71,4 @@ def _fetch(digest: str, title: str) -> bytes:
 
 
 def _load(digest: str, name: str) -> Arrays:
-    return unpack(_fetch(digest, f"The asset {name}"))
+    return decode_npz(_fetch(digest, f"The asset {name}"))

@@ -35,11 +35,6 @@ def pack(arrays: Arrays) -> bytes:
     return buffer.getvalue()
 
 
-def unpack(data: bytes) -> Arrays:
-    with np.load(io.BytesIO(data), allow_pickle=False) as file:
-        return dict(file)
-
-
 class Member(View):
     id: str
     name: str

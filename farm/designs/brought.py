@@ -11,6 +11,7 @@ from farm.classes import FaceClass
 from farm.designs.actor import Actor, KeyMaps
 from farm.designs.rig import Blendshapes
 from farm.faces.scene import Material, Mesh
+from farm.faces.subject import map_size_for
 from farm.geometry.arrays import Bytes, Floats, packed
 from farm.geometry.colour import to_linear
 from farm.geometry.meshes import join
@@ -54,7 +55,7 @@ def brought_actor(name: str, arrays: Arrays, image_side: int) -> Actor:
         {key.partition(".")[2]: values for key, values in arrays.items() if key.startswith(f"{number}.")}
         for number in takewhile(lambda number: f"{number}.role" in arrays, count())
     ]
-    side = 2048 if image_side > 768 else 1024 if image_side > 256 else 512
+    side = map_size_for(image_side)
     meshes = tuple(_mesh(number, part, side) for number, part in enumerate(parts))
     neutral, triangles = join([(part["vertices"], part["triangles"]) for part in parts])
     roles = np.repeat([str(part["role"]) for part in parts], [len(part["vertices"]) for part in parts])

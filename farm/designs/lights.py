@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import cv2
@@ -11,11 +10,10 @@ import numpy as np
 from farm.designs.viewpoints import Offset
 from farm.faces.rig import turn
 from farm.faces.scene import Attributes, Camera, Lamp, Lighting
-from farm.faces.stage.panorama import DIRECTIONS, HEIGHT, WIDTH, glow, load_hdri, mean_light
+from farm.faces.stage.panorama import DIRECTIONS, HEIGHT, WIDTH, glow
 from farm.faces.streams import Stream
 from farm.geometry.arrays import Floats, mix, packed
 from farm.spec.design import AxesSpec, HelmetLamp
-from farm.spec.stage import Hdri
 
 LAMP_RADIUS = 0.008
 LAMP_SPREAD = 0.06  # metres from the camera to each of the usual two lamps
@@ -25,12 +23,6 @@ LAMP_SPREAD = 0.06  # metres from the camera to each of the usual two lamps
 class Probe:
     name: str
     light: Callable[[], Floats]  # a panorama whose mean is 1
-
-
-@cache
-def builtin_probe(name: Hdri) -> Floats:
-    small = packed(cv2.resize(load_hdri(name), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA))
-    return small / mean_light(small)
 
 
 @dataclass(frozen=True, eq=False)

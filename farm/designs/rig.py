@@ -60,7 +60,7 @@ class Rig(Blendshapes):
             "triangles": self.triangles.astype(np.int32, copy=False),
             "skin": self.skin,
             "landmarks": self.landmarks.astype(np.int32),
-            **Lens.of(camera.width, camera.height, camera.intrinsics, np.array(camera.distortion)).arrays(),
+            **camera.optics.arrays(),
             "rotation": camera.rotation,
             "translation": camera.from_world(np.zeros(3)),
             **{f"calibration_{name}": values for name, values in given.items()},

@@ -13,14 +13,14 @@ from farm.designs.actor import Actor
 from farm.designs.brought import brought_actor
 from farm.designs.expressions import Expressions
 from farm.designs.generated import generated_actor
-from farm.designs.lights import Lights, Probe, Setting, builtin_probe
+from farm.designs.lights import Lights, Probe, Setting
 from farm.designs.rig import Rig
 from farm.designs.viewpoints import Offset, draw_shares, offset_at, rest_camera
 from farm.faces.scene import Camera, Lighting, Scene, Set
 from farm.faces.stage.backdrop.view import Backdrop, draw_backdrop
 from farm.faces.stage.film import Film, balance, draw_film, meter, print_film, skin_level
 from farm.faces.stage.light import Light, falling_on
-from farm.faces.stage.panorama import luminance
+from farm.faces.stage.panorama import luminance, small_hdri
 from farm.faces.streams import Stream
 from farm.geometry.arrays import Bytes, Floats, mix, ramp
 from farm.geometry.colour import to_srgb
@@ -72,7 +72,7 @@ class Studio:
         count = self._axes.expression.count or len(self.actor.shapes.names) + 1
         self._expressions = Expressions(self.actor.shapes, count, recordings)
         brought = [Probe(name, cache(lambda load=load: load()["light"])) for name, load in picks.all("hdri")]
-        builtin = [Probe(name, partial(builtin_probe, name)) for name in self._axes.illumination.hdri]
+        builtin = [Probe(name, partial(small_hdri, name)) for name in self._axes.illumination.hdri]
         self._lights = Lights(self._axes, brought or builtin, self.rest)
         self._film = draw_film(spec.film, self._stream / "film")
         self._gains = self._meter()

@@ -82,8 +82,13 @@ class Camera:
         )
 
     @property
+    def optics(self) -> Lens:
+        """Its calibration, or else the lens of a plain pinhole."""
+        return self.lens or Lens.plain(self.width, self.height, self.focal_px)
+
+    @property
     def intrinsics(self) -> Floats:
-        return (self.lens or Lens.plain(self.width, self.height, self.focal_px)).matrix
+        return self.optics.matrix
 
     @property
     def distortion(self) -> tuple[float, ...]:

@@ -23,6 +23,7 @@ from farm.geometry.arrays import Floats
 from farm.spec.dataset import DatasetSpec
 
 SUBJECT_ASPECTS = {"expression", "gaze", "pose", "hair", "makeup", "wardrobe"}  # of those that can vary
+LARGEST_MAP = 2048
 BARE_FACE = {"headwear": "none", "facewear": "none", "eyewear": "none"}
 
 
@@ -34,6 +35,11 @@ class Subject:
     strands: tuple[Strands, ...]
     skin_colour: Floats
     attributes: Attributes
+
+
+def map_size_for(side: int) -> int:
+    """The side of the skin's maps, for an image with a shorter side of some pixels."""
+    return LARGEST_MAP if side > 768 else 1024 if side > 256 else 512
 
 
 def _head_and_neck(skin: Mesh) -> Mesh:
@@ -87,8 +93,7 @@ def build_subject(spec: DatasetSpec, streams: Callable[[str], Stream]) -> Subjec
         picks=picks,
     )
 
-    side = min(spec.width, spec.height)
-    map_size = 2048 if close_up or side > 768 else 1024 if side > 256 else 512
+    map_size = LARGEST_MAP if close_up else map_size_for(min(spec.width, spec.height))
     coverings = Coverings(makeup, streams("makeup"), groom.roots)
     skin = build_skin(
         spec.skin, body, complexion, coverings, streams("skin"), map_size=map_size, textures=textures

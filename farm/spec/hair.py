@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from farm.spec.base import SpecModel
+from farm.spec.base import SpecModel, omitted
 from farm.spec.distributions import Chance, Choice
 from farm.spec.person import Share
 
@@ -36,9 +36,7 @@ class HairSpec(SpecModel):
     """If left out, it goes with age and sex, unless another colour is asked for."""
     bleach: Choice[Bleach] | None = None
     """If left out, it goes with age and sex, unless another colour is asked for."""
-    strands: Annotated[int, Field(ge=1000, le=100_000)] | None = Field(
-        default=None, exclude_if=lambda strands: strands is None
-    )
+    strands: Annotated[int, Field(ge=1000, le=100_000)] | None = omitted()
     """How many hairs stand for a built-in style. If left out, it goes with the size. More are finer, and slower."""
 
 

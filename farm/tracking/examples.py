@@ -56,7 +56,7 @@ def load_examples(datasets: Sequence[Dataset], progress: Progress = lambda done,
     notes = [{key: note[key] for key in ("expression", "camera")} for note in read("metadata")]
     # A shape that is never seen can't be learnt.
     names = [name for name in rig.names if any(note["expression"][name] for note in notes)]
-    face, lens = face_of(rig, names), lens_of(rig)
+    face, lens = face_of(rig, names), rig.camera.optics
     states = true_states(face, notes)
     window = Window.around(face, np.unique(states[:, -POSE:], axis=0), lens)
     if len(samples) > (most := MOST_PIXELS // (window.width * window.height)):
@@ -74,10 +74,6 @@ def load_examples(datasets: Sequence[Dataset], progress: Progress = lambda done,
 def _same(one: Rig, other: Rig) -> bool:
     ours, theirs = one.arrays(), other.arrays()
     return ours.keys() == theirs.keys() and all(np.array_equal(ours[key], theirs[key]) for key in ours)
-
-
-def lens_of(rig: Rig) -> Lens:
-    return rig.camera.lens or Lens.plain(rig.camera.width, rig.camera.height, rig.camera.focal_px)
 
 
 def true_states(face: Face, notes: list[dict[str, Any]]) -> Floats:

@@ -17,7 +17,6 @@ from farm.designs.rig import read_rig
 from farm.errors import Invalid, NotFound, Unavailable
 from farm.geometry.arrays import Bytes
 from farm.geometry.lens import Lens
-from farm.tracking.examples import lens_of
 from farm.tracking.threads import one_thread
 
 FRAME_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
@@ -61,7 +60,7 @@ def _rendered(dataset: Dataset) -> Footage:
     def frames() -> Iterator[Bytes]:
         return (dataset.read(index, "image") for index in range(len(dataset)))
 
-    return Footage(frames, len(dataset), sequence["fps"], lens_of(read_rig(dataset)))
+    return Footage(frames, len(dataset), sequence["fps"], read_rig(dataset).camera.optics)
 
 
 def _frame_files(folder: Path) -> list[Path]:

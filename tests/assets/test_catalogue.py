@@ -12,9 +12,10 @@ from fastapi.testclient import TestClient
 
 from farm.assets.cache import AssetLost, Cache
 from farm.assets.library import Picks, fetching_from
-from farm.assets.stored import content_hash, content_key, unpack
+from farm.assets.stored import content_hash, content_key
 from farm.assets.views import MAX_UPLOAD_BYTES, Upload
 from farm.classes import FaceClass
+from farm.datasets.codecs import decode_npz
 from farm.datasets.fingerprint import dataset_fingerprint
 from farm.errors import Conflict, Invalid, NotFound
 from farm.faces.generator import generate
@@ -129,7 +130,7 @@ def test_garments_fit_any_body_and_keep_hair_in(service, identity):
     rest = {}
     for kind, garment in (("top", files.shirt()), ("headwear", files.cap())):
         added = service.assets.add(kind, files.glb(garment), Upload(filename="a.glb", kind=kind))
-        rest[kind] = unpack(service.assets.store.get(content_key(added.id)))["0.vertices"]
+        rest[kind] = decode_npz(service.assets.store.get(content_key(added.id)))["0.vertices"]
     service.assets.add(
         "crest", files.npy(files.crest(0.01)[files.crest()[:, 0, 1] > 0.1]), Upload(filename="a.npy")
     )

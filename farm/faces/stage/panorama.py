@@ -81,12 +81,17 @@ def load_hdri(name: Hdri) -> Floats:
 
 
 @cache
-def _small_hdri(name: Hdri) -> tuple[Floats, float]:
-    """The HDRI at the size that lights a scene, and the azimuth that its brightest light comes from."""
+def small_hdri(name: Hdri) -> Floats:
+    """The HDRI at the size that lights a scene, with a mean of 1."""
     small = np.asarray(cv2.resize(load_hdri(name), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA), np.float32)
-    small /= mean_light(small)
+    return small / mean_light(small)
+
+
+@cache
+def _brightest_azimuth(name: Hdri) -> float:
+    small = small_hdri(name)
     x, _, z = unit(np.einsum("ij,ijk->k", luminance(small).astype(float) ** 1.5 * SOLID_ANGLES, DIRECTIONS))
-    return small, float(np.degrees(np.arctan2(x, z)))
+    return float(np.degrees(np.arctan2(x, z)))
 
 
 @dataclass(frozen=True)
@@ -98,11 +103,11 @@ class Place:
     mirrored: bool
 
     def _own_azimuths(self, azimuths: Floats) -> Floats:
-        return (azimuths - self.azimuth) * (-1 if self.mirrored else 1) + _small_hdri(self.name)[1]
+        return (azimuths - self.azimuth) * (-1 if self.mirrored else 1) + _brightest_azimuth(self.name)
 
     def light(self) -> Floats:
         columns = np.floor((270 - self._own_azimuths(AZIMUTHS)) / 360 * WIDTH).astype(int) % WIDTH
-        return _small_hdri(self.name)[0][:, columns]
+        return small_hdri(self.name)[:, columns]
 
     def view(self, rays: Floats) -> Floats:
         """What is seen along (H, W, 3) directions, at the HDRI's full size."""
